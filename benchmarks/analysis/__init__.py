@@ -1,0 +1,1 @@
+"""Arrangements of jobs, and arithmetic on their predictions."""

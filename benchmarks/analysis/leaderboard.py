@@ -1,0 +1,85 @@
+"""The leaderboard: trained rows, their variants, and comparisons between them."""
+
+import time
+from dataclasses import asdict
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from benchmarks.analysis import blending
+from benchmarks.analysis.experiment import DEFAULT_STUDENT, Arm, Experiment, Row
+from benchmarks.analysis.statistics import Scorer
+from benchmarks.engine.specs import Entrant
+from benchmarks.options import Options
+
+FLOOR = "logistic"
+
+
+def with_students(entrants: list[Entrant], options: Options) -> list[Entrant]:
+    """By default `mlp` is the student; asked for by name without it, every model is."""
+    if not options.wants("pseudo"):
+        return entrants
+    teachers = [entrant for entrant in entrants if entrant.name == DEFAULT_STUDENT]
+    if not teachers and options.variants is not None:
+        teachers = [entrant for entrant in entrants if not entrant.pseudo]
+    names = {entrant.name for entrant in entrants}
+    return entrants + [t.as_student() for t in teachers if t.as_student().name not in names]
+
+
+def build(experiment: Experiment, entrants: list[Entrant], outside: dict[str, np.ndarray]) -> list[Row]:
+    """Best first."""
+    rows = experiment.evaluate([Arm(entrant) for entrant in entrants])
+    rows += [experiment.scored(name, predictions) for name, predictions in outside.items()]
+    if experiment.options.wants("ensemble") and not experiment.runner.interrupted:
+        rows += ensembles(experiment, rows)
+    return sorted(rows, key=lambda row: -row.auc)
+
+
+def ensembles(experiment: Experiment, rows: list[Row]) -> list[Row]:
+    members = [row for row in rows if row.score]
+    models = {row.name.removesuffix("+pseudo") for row in members}
+    if len(models) < 2:
+        if experiment.options.variants is None:
+            return []
+        return [Row(name, "skipped", "it needs two models") for name in ("ensemble", "rank-average")]
+
+    start = time.perf_counter()
+    predictions, weights = blending.cross_fitted(np.array([m.predictions for m in members]), experiment.scorer)
+    ensemble = _blended(experiment, "ensemble", predictions, members, weights.mean(axis=0), start)
+    ensemble.details["fold_weights"] = weights.tolist()
+
+    # Equal weights cannot discount a weak member, so the floor sits this one out.
+    start = time.perf_counter()
+    members = [m for m in members if m.name != FLOOR or len(models) == 2]
+    predictions = blending.rank_average(np.array([m.predictions for m in members]), experiment.scorer)
+    equal = np.full(len(members), 1 / len(members))
+    return [ensemble, _blended(experiment, "rank-average", predictions, members, equal, start)]
+
+
+def _blended(
+    experiment: Experiment, name: str, predictions: np.ndarray, members: list[Row], weights: np.ndarray, start: float
+) -> Row:
+    seconds = time.perf_counter() - start + sum(member.seconds or 0 for member in members)
+    shares = {member.name: float(weight) for member, weight in zip(members, weights, strict=True)}
+    return experiment.scored(name, predictions, seconds=seconds, details={"weights": shares})
+
+
+def comparisons(rows: list[Row], scorer: Scorer) -> list[dict[str, Any]]:
+    """Every pair, as the lower row minus the higher one."""
+    pairs = list(combinations([(row.name, row.score) for row in rows if row.score], 2))
+    results = []
+    for (higher, higher_score), (lower, lower_score) in pairs:
+        gap = scorer.difference(lower_score, higher_score, comparisons=len(pairs))
+        results.append({"name": lower, "against": higher, **asdict(gap), "verdict": gap.verdict})
+    return results
+
+
+def as_records(rows: list[Row], pairs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    against_best = {pair["name"]: pair for pair in pairs if pair["against"] == rows[0].name}
+    records = []
+    for row in rows:
+        record: dict[str, Any] = {"name": row.name, "status": row.status, "reason": row.reason}
+        record |= {key: getattr(row.score, key, None) for key in ("auc", "ci_low", "ci_high", "fold_aucs")}
+        records.append(record | {"seconds": row.seconds, "vs_best": against_best.get(row.name)} | row.details)
+    return records

@@ -1,0 +1,1 @@
+"""From files, a DataFrame or the generator to a checked, typed and split dataset."""

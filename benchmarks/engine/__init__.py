@@ -1,0 +1,1 @@
+"""Jobs, and where they run and are stored."""

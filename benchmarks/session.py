@@ -1,0 +1,71 @@
+"""What every command that trains starts with: a held folder, a dataset and a runner."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmarks.analysis.experiment import Experiment
+from benchmarks.data import dataset as datasets
+from benchmarks.data.sources import STAND_IN, Sources
+from benchmarks.engine.folder import RunFolder
+from benchmarks.engine.pool import Pool, local_pool
+from benchmarks.engine.runner import Runner
+from benchmarks.engine.store import Store, code_fingerprint, digest, versions
+from benchmarks.options import Options
+from benchmarks.reports.progress import Messages, account
+
+
+@contextmanager
+def session(
+    sources: Sources, roles: datasets.Roles, options: Options, *, with_test: bool, writes: list[str]
+) -> Iterator[tuple[Experiment, RunFolder, Messages]]:
+    folder = RunFolder(Path(options.out or Path("results", "runs", sources.name)).expanduser())
+    folder.check_free(writes)
+    with closing(Messages(quiet=options.quiet)) as messages:
+        dataset = datasets.load(sources, roles, options, with_test=with_test)
+
+        def open_pool() -> Pool:
+            if options.scheduler is None:
+                return local_pool(dataset.table, folder.scratch, folder.log, options.jobs, options.time_limit)
+            from benchmarks.engine.cluster import ClusterPool
+
+            return ClusterPool(dataset.table, options.scheduler, options.time_limit)
+
+        messages.show(account(dataset))
+        with folder.held(messages.note):
+            runner = Runner(Store(folder, dataset.table), open_pool, messages.progress)
+            with closing(runner):
+                yield Experiment(dataset, options, runner), folder, messages
+
+
+def describe(experiment: Experiment) -> dict[str, Any]:
+    """The heading of every result file: which data, and how it was run."""
+    dataset, options = experiment.dataset, experiment.options
+    truth = dataset.true_probabilities
+    settings = {
+        "features": dataset.features,
+        "preset": options.preset,
+        "seed": options.seed,
+        "seeds": options.seeds,
+        "folds": len(dataset.split.names),
+        "split": dataset.split.description,
+    }
+    parts = (experiment.runner.store.data_fingerprint, code_fingerprint(), str(settings))
+    return {
+        "data": {
+            "name": STAND_IN if truth is not None else dataset.name,
+            "stand_in": truth is not None,
+            "rows": len(dataset.table.labels),
+            "positives": int(dataset.table.labels.sum()),
+            "target": dataset.schema.target,
+            "positive": dataset.schema.labels.positive,
+            "kinds": dataset.schema.kinds,
+            "left_out": dataset.left_out,
+            "giveaways": dataset.giveaways,
+            "best_possible_auc": None if truth is None else experiment.scorer.score(truth).auc,
+        },
+        "settings": settings,
+        "versions": versions(),
+        "setup": digest(part.encode() for part in parts),  # equal in files that belong together
+    }

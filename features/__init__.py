@@ -1,0 +1,1 @@
+"""What every model shares: column kinds, feature recipes, discovery and the fold splitter."""

@@ -1,0 +1,67 @@
+"""Link the columns that depend on or interact with one another, and cut that graph in two."""
+
+import numpy as np
+import pandas as pd
+
+from features.coding import NumberCoding
+from features.folds import stratified_folds
+from features.recipe import Recipe
+
+CHANCE_Z = 3  # a link weaker than this is noise
+EDGES_SHOWN = 80
+
+
+def find_branches(
+    recipe: Recipe, table: pd.DataFrame, labels: np.ndarray
+) -> tuple[list[list[str]], list[tuple[str, str, float]]]:
+    values = {column.name: column.values for column in recipe.columns(table)}
+    scores = _scores(recipe, values, labels)
+    names = list(scores)
+    if len(names) < 4:
+        return [], []
+    links = _links(np.array(list(scores.values()), np.float32).T, labels)
+    side = _cut(links)
+    first, second = np.unravel_index(np.argsort(-np.triu(links), axis=None)[:EDGES_SHOWN], links.shape)
+    edges = [(names[i], names[j], float(links[i, j])) for i, j in zip(first, second, strict=True) if i < j and links[i, j]]
+    return [[name for name, s in zip(names, side, strict=True) if s == which] for which in (side[0], not side[0])], edges
+
+
+def _scores(recipe: Recipe, values: dict[str, np.ndarray | pd.Categorical], labels: np.ndarray) -> dict[str, np.ndarray]:
+    """One tame number a column: a category stands in by its cross-fitted target rate."""
+    scores = {}
+    for number in recipe.numbers:
+        column = np.asarray(values[number.column])
+        scores[number.column] = NumberCoding.robust(number.column, column, 0).scaled(column)
+    training = labels, stratified_folds(np.zeros_like(labels), 5, 0)
+    for category in recipe.categories:
+        scores[category.column] = category.rates(category.codes(values[category.column]), training)
+    return scores
+
+
+def _links(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """[columns, columns]: how far each pair's correlation or interaction is beyond chance."""
+    x = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9)
+    rows = len(x)
+    gram = x.T @ x / rows
+    centred = (labels - labels.mean()).astype(np.float32)
+    residual = centred - x @ np.linalg.solve(gram + 0.01 * np.eye(len(gram)), x.T @ centred / rows).astype(np.float32)
+    interaction = (x.T * (residual / (residual.std() + 1e-9))) @ x / rows
+    links = np.maximum(np.hypot(gram, interaction) - CHANCE_Z / np.sqrt(rows), 0)
+    np.fill_diagonal(links, 0)
+    return links
+
+
+def _cut(links: np.ndarray) -> np.ndarray:
+    """Each column's side, by Newman's modularity: its leading eigenvector, then single moves."""
+    degrees = links.sum(axis=0)
+    surplus = links - np.outer(degrees, degrees) / max(degrees.sum(), 1e-12)
+    side = np.where(np.linalg.eigh(surplus)[1][:, -1] >= 0, 1.0, -1.0)
+    np.fill_diagonal(surplus, 0)
+    pull = surplus @ side
+    while (side * pull).min() < -1e-9:
+        moved = int(np.argmin(side * pull))
+        side[moved] *= -1
+        pull += 2 * side[moved] * surplus[moved]
+    for column in np.flatnonzero(degrees == 0):  # unlinked columns even out the sides
+        side[column] = -1 if side.sum() - side[column] > 0 else 1
+    return side > 0

@@ -1,0 +1,40 @@
+"""What a model is given."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+# tree:   numbers as they are, NaN for missing; categories as codes, target rates and counts
+# dense:  scaled, bounded and complete; categories as indicators, target rates and counts
+# frame:  numbers as they are, and every category as a code, for libraries with their own encoding
+Form = Literal["tree", "dense", "frame"]
+
+LEFT, RIGHT, BOTH = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Matrix:
+    values: np.ndarray  # [rows, features], float32
+    names: list[str]
+    levels: np.ndarray  # [features]: how many codes a category has; 0 for a number
+    branches: np.ndarray  # [features]: LEFT, RIGHT or BOTH
+    groups: np.ndarray | None = None  # [labelled rows]: what an inner split must keep together
+    guessed: int = 0  # the last rows carry pseudo-labels: train on them, never stop on them
+
+    def branch(self, side: int) -> np.ndarray:
+        """The features on one side; all of them when there are too few to divide."""
+        chosen = np.flatnonzero((self.branches == side) | (self.branches == BOTH))
+        return chosen if len(chosen) else np.arange(len(self.branches))
+
+    def with_guessed(self, other: "Matrix") -> "Matrix":
+        values = np.concatenate([self.values, other.values])
+        return replace(self, values=values, guessed=len(other.values))
+
+    def as_frame(self) -> pd.DataFrame:
+        frame = pd.DataFrame(self.values)
+        for i in np.flatnonzero(self.levels):
+            codes = self.values[:, i].astype(np.int32)
+            frame[i] = pd.Categorical.from_codes(codes, pd.RangeIndex(self.levels[i]))
+        return frame.set_axis(self.names, axis="columns")

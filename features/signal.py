@@ -1,0 +1,44 @@
+"""Quick tests of whether a column's levels say anything about the labels."""
+
+import numpy as np
+
+
+def _as_z(chi_squared: float, degrees: int) -> float:
+    """Wilson and Hilferty's normal approximation."""
+    spread = 2 / (9 * degrees)
+    return float(((chi_squared / degrees) ** (1 / 3) - 1 + spread) / np.sqrt(spread))
+
+
+def _counts_and_rates(codes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    counts = np.bincount(codes)
+    return counts, np.bincount(codes, labels) / counts
+
+
+def level_signal(codes: np.ndarray, labels: np.ndarray) -> float:
+    """z for "the target rate differs by level, or trends with it". Codes are 0..k-1."""
+    counts, rates = _counts_and_rates(codes, labels)
+    if len(counts) < 2 or labels.var() == 0:
+        return 0.0
+    by_level = _as_z(counts @ (rates - labels.mean()) ** 2 / labels.var(), len(counts) - 1)
+    return max(by_level, abs(np.corrcoef(codes, labels)[0, 1]) * np.sqrt(len(codes)))
+
+
+def acts_as_category(values: np.ndarray, labels: np.ndarray) -> bool:
+    """True for a number whose neighbouring values have unrelated target rates, as codes do."""
+    head = values[:20_000]
+    if len(np.unique(head)) > len(head) / 2:
+        return False
+    known = ~np.isnan(values)
+    counts, rates = _counts_and_rates(
+        np.unique(values[known], return_inverse=True)[1], labels[known]
+    )
+    counts, rates = counts[counts > 1], rates[counts > 1]
+    if len(counts) < 4 or labels.var() == 0:
+        return False
+    bends = rates[1:-1] - (rates[:-2] + rates[2:]) / 2
+    noise = labels.var() * (1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4)
+    chi_squared = float(np.sum(bends**2 / noise))
+    # Overlapping bends halve the degrees of freedom. The second test keeps out the curvature
+    # that any smooth column shows once there are enough rows.
+    surprising = _as_z(chi_squared / 2, max(1, len(bends) // 2)) > 3.5
+    return surprising and chi_squared - len(bends) > 0.002 * len(values)

@@ -1,0 +1,1 @@
+"""The adapter contract, the adapters, and the one trainer for all nets."""

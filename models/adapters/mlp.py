@@ -1,0 +1,28 @@
+"""The 9th-place write-up's multilayer perceptron."""
+
+import keras
+
+from models.net import Net, Shape, dense
+from models.trainer import Training
+
+LAYERS = [(64, "silu"), (128, "prelu"), (64, "relu"), (32, "silu"), (16, "silu")]
+
+
+class Adapter(Net):
+    published = Training(epochs=150, batch=2048, rate=0.01, end_rate=0.00005, schedule="cosine")
+    decay = 0.1
+    rows_to_see = 7_200_000
+
+    @staticmethod
+    def build(shape: Shape, seed: int) -> keras.Model:
+        x = inputs = keras.Input(shape.inputs)
+        layers = [*LAYERS[:3], *[(64, "silu")] * shape.depth, *LAYERS[3:]]
+        for i, (units, activation) in enumerate(layers):
+            # The write-up starts every hidden layer from seed 42, whatever the run's seed.
+            start, l2 = (42, 40e-6) if shape.published else (seed + i + 1, 0)
+            x = dense(units * shape.width, None if activation == "prelu" else activation, start, l2)(x)
+            if activation == "prelu":
+                x = keras.layers.PReLU()(x)
+            if shape.dropout and i < 2:
+                x = keras.layers.Dropout(shape.dropout, seed=seed + 100 + i)(x)
+        return keras.Model(inputs, dense(1, None, seed)(x))

@@ -1,0 +1,130 @@
+"""What the net adapters share: settings, padding, members and files."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from features.matrix import Matrix
+from models.bagging import Bagged
+from models.trainer import Trainer, Training
+
+PREDICTION_ROWS = 16_384
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """Everything but the seed that decides a net's layers."""
+
+    inputs: tuple[int, ...]  # how many features each branch reads
+    published: bool
+    width: float = 1  # multiplies every hidden layer
+    depth: int = 0  # extra hidden layers
+    dropout: float = 0.0
+
+
+class Net(Bagged[keras.Model]):
+    suffix = ".keras"
+    published: Training
+    decay: float
+    rows_to_see: int  # by default, epochs times rows
+
+    @staticmethod
+    @abstractmethod
+    def build(shape: Shape, seed: int) -> keras.Model:
+        """[rows, sum(shape.inputs)] to [rows, 1] logits."""
+
+    def branches(self, rows: Matrix) -> list[np.ndarray]:
+        return [np.arange(rows.values.shape[1])]
+
+    def fit(self, rows: Matrix, labels: np.ndarray) -> None:
+        plan, shape = self._configure(rows)
+        # Folds differ a little in size. Rounding up lets them share one compiled program.
+        x = self._arrange(rows, _round_up(len(labels), bits=4))
+        y = np.resize(labels.astype(np.float32), len(x))
+        data = tf.constant(x), tf.constant(y)
+        del x
+        trainer = _trainer(type(self), shape)
+        everything = [(np.arange(len(labels)), np.arange(0))]
+        rng = np.random.default_rng(self.seed)
+        self.members = []
+        for fit, stop in everything if shape.published else self.splits(rows, labels):
+            net = self.build(shape, int(rng.integers(2**31 - 1000)))
+            held_out = (tf.gather(data[0], stop), tf.constant(y[stop])) if len(stop) else None
+            history = trainer.train(net, data, _shuffles(fit, rng), plan, held_out)
+            self.history = self.history or history
+            self.members.append(net)
+
+    def logits(self, member: keras.Model, rows: Matrix) -> np.ndarray:
+        starts = range(0, len(rows.values), PREDICTION_ROWS)
+        blocks = (replace(rows, values=rows.values[i : i + PREDICTION_ROWS]) for i in starts)
+        return np.concatenate([member(self._arrange(b, len(b.values))).numpy()[:, 0] for b in blocks])
+
+    def write(self, member: keras.Model, file: Path) -> None:
+        member.save(file)
+
+    def read(self, file: Path) -> keras.Model:
+        return keras.saving.load_model(file, compile=False)
+
+    def default_training(self, rows: int) -> Training:
+        batch = int(np.clip(2 ** round(np.log2(rows / 100)), 64, 1024))
+        epochs = int(np.clip(round(self.rows_to_see / rows), 2, 16))
+        return Training(epochs=epochs, batch=batch, rate=0.02, decay=self.decay, beta_2=0.99, refresh=48)
+
+    def _configure(self, rows: Matrix) -> tuple[Training, Shape]:
+        published = self.preset == "writeup"
+        plan = self.published if published else self.default_training(len(rows.values))
+        settings = dict(self.settings)
+        plan = replace(plan, epochs=max(1, round(plan.epochs * settings.pop("longer", 1))))
+        layers = {key: settings.pop(key) for key in ("width", "depth", "dropout") if key in settings}
+        if unknown := set(settings) - {field.name for field in fields(Training)}:
+            raise ValueError(f"unknown setting {', '.join(sorted(unknown))}")
+        return replace(plan, **settings), Shape(inputs=self._widths(rows), published=published, **layers)
+
+    def _widths(self, rows: Matrix) -> tuple[int, ...]:
+        widths = [len(branch) for branch in self.branches(rows)]
+        if self.preset == "writeup":
+            return tuple(widths)
+        return (max(16, _round_up(max(widths), bits=2)),) * len(widths)
+
+    def _arrange(self, rows: Matrix, height: int) -> np.ndarray:
+        """The branches' features side by side, padded with zeros."""
+        widths = self._widths(rows)
+        x = np.zeros((height, sum(widths)), np.float32)
+        for start in range(0, len(rows.values), 4096):
+            block = rows.values[start : start + 4096]
+            for left, branch in zip(np.cumsum([0, *widths]), self.branches(rows), strict=False):
+                x[start : start + len(block), left : left + len(branch)] = block[:, branch]
+        return x
+
+
+def dense(units: float, activation: str | None, seed: int, l2: float = 0, **extra: Any) -> Any:
+    return keras.layers.Dense(
+        max(1, round(units)),
+        activation,
+        kernel_initializer=keras.initializers.GlorotUniform(seed),
+        kernel_regularizer=keras.regularizers.L2(l2) if l2 else None,
+        **extra,
+    )
+
+
+@lru_cache(maxsize=8)
+def _trainer(adapter: type[Net], shape: Shape) -> Trainer:
+    return Trainer(adapter.build(shape, 0))
+
+
+def _shuffles(rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    while True:
+        yield rng.permutation(rows)
+
+
+def _round_up(size: int, *, bits: int) -> int:
+    """Up to the next number with only `bits` leading binary digits."""
+    unit = 1 << max(0, size.bit_length() - bits)
+    return -(-size // unit) * unit
