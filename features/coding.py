@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from features.columns import Column
 from features.matrix import Form
 
 # (suffix of the name, values, number of codes or 0 for a number)
@@ -84,16 +85,15 @@ class CategoryCoding:
     levels: list[str | float | None]  # None is the blank
     counts: list[int]
     positives: list[int]
+    rate_only: bool
 
     @classmethod
-    def fit(
-        cls, column: str, values: np.ndarray | pd.Categorical, labels: np.ndarray
-    ) -> "CategoryCoding":
-        codes, levels = pd.factorize(values, use_na_sentinel=False)
+    def fit(cls, column: Column, labels: np.ndarray) -> "CategoryCoding":
+        codes, levels = pd.factorize(column.values, use_na_sentinel=False)
         counts, positives = np.bincount(codes), np.bincount(codes, labels).astype(int)
         order = np.argsort(-counts, kind="stable")
-        plain = [None if pd.isna(level) else level for level in np.asarray(levels)[order].tolist()]
-        return cls(column, plain, counts[order].tolist(), positives[order].tolist())
+        plain = np.where(pd.isna(levels), None, np.asarray(levels))[order].tolist()
+        return cls(column.name, plain, counts[order].tolist(), positives[order].tolist(), column.rate_only)
 
     def codes(self, values: np.ndarray | pd.Categorical) -> np.ndarray:
         known = {level: code for code, level in enumerate(self.levels)}
@@ -110,8 +110,8 @@ class CategoryCoding:
         """`training` is (labels, inner folds) when these are the rows that it was fitted on."""
         codes = self.codes(values)
         size = len(self.levels)
-        common = min(MOST_INDICATORS, sum(count >= 5 for count in self.counts))
-        if form == "frame":
+        common = 0 if self.rate_only else sum(n >= 5 for n in self.counts[:MOST_INDICATORS])
+        if form == "frame" and not self.rate_only:
             yield " category", codes, size + 1
             return
         if form == "tree" and common:

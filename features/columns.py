@@ -22,6 +22,7 @@ class Column:
     name: str
     groups: tuple[str, ...]  # ablating any one of these removes the column
     values: np.ndarray | pd.Categorical
+    rate_only: bool = False  # a category whose levels are not worth a feature each
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,15 @@ def unpack(table: pd.DataFrame, plans: dict[str, Unpacking], *, counts: bool) ->
             pieces = {"": series.to_numpy()}
         columns += [Column(name + suffix, (name,), values) for suffix, values in pieces.items()]
     return columns
+
+
+def crossed(first: np.ndarray | pd.Categorical, second: np.ndarray | pd.Categorical) -> pd.Categorical:
+    """The combinations of two columns' values."""
+    spelt = []
+    for values in (first, second):
+        codes, levels = pd.factorize(values if isinstance(values, pd.Categorical) else values.astype(float))
+        spelt.append(pa.array([*map(str, np.asarray(levels).tolist()), ""]).take(codes % (len(levels) + 1)))
+    return pc.binary_join_element_wise(*spelt, "\x1f").dictionary_encode().to_pandas().array
 
 
 Pieces = dict[str, np.ndarray | pd.Categorical]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from features import writeup
 from features.coding import CategoryCoding, NumberCoding
-from features.columns import Column, Unpacking, plan_unpacking, unpack
+from features.columns import Column, Unpacking, crossed, plan_unpacking, unpack
 from features.folds import stratified_folds
 from features.matrix import BOTH, LEFT, RIGHT, Form, Matrix
 from features.rules import Structure
@@ -63,7 +63,7 @@ class Recipe:
                 fitted.numbers.append(self._number(column.name, values, ramps if generic else 0))
                 if not (generic and acts_as_category(values, labels)):
                     continue
-            fitted.categories.append(CategoryCoding.fit(column.name, values, labels))
+            fitted.categories.append(CategoryCoding.fit(column, labels))
         training = None
         if fitted.categories:
             training = labels, stratified_folds(np.zeros_like(labels), RATE_FOLDS, 0, groups)
@@ -87,6 +87,11 @@ class Recipe:
             groups = (rule.family, *(sources[name] for name in rule.columns))
             columns.append(Column(f"({rule.expression})", groups, value))
             columns.append(Column(f"({rule.expression}) step", groups, rule.step(value)))
+        for pair in self.structure.crosses:
+            if all(name in values for name in pair):  # a piece of a text may be unpacked or not
+                both = crossed(*(values[name] for name in pair))
+                groups = tuple(sources[name] for name in pair)
+                columns.append(Column(" with ".join(pair), groups, both, rate_only=True))
         if self.features.noise:
             noise = np.random.default_rng(len(table)).standard_normal(len(table))
             columns.append(Column("(noise)", (), noise))

@@ -59,9 +59,10 @@ class Structure:
     """What discovery found in one fold's training rows."""
 
     rules: list[Rule] = field(default_factory=list)
+    crosses: list[list[str]] = field(default_factory=list)  # pairs to take as one category
     branches: list[list[str]] = field(default_factory=list)  # two lists of columns
     edges: list[tuple[str, str, float]] = field(default_factory=list)  # the strongest links
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Structure":
-        return cls([Rule(**rule) for rule in saved["rules"]], saved["branches"], saved["edges"])
+        return cls(**saved | {"rules": [Rule(**rule) for rule in saved["rules"]]})

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from features.matrix import Matrix
 from models.bagging import Bagged
-from models.trainer import Trainer, Training
+from models.trainer import COOLING, Trainer, Training
 
 PREDICTION_ROWS = 16_384
 
@@ -26,7 +26,6 @@ class Shape:
     published: bool
     width: float = 1  # multiplies every hidden layer
     depth: int = 0  # extra hidden layers
-    dropout: float = 0.0
 
 
 class Net(Bagged[keras.Model]):
@@ -56,7 +55,7 @@ class Net(Bagged[keras.Model]):
         self.members = []
         for fit, stop in everything if shape.published else self.splits(rows, labels):
             net = self.build(shape, int(rng.integers(2**31 - 1000)))
-            held_out = (tf.gather(data[0], stop), tf.constant(y[stop])) if len(stop) else None
+            held_out = (tf.gather(data[0], stop), y[stop]) if len(stop) else None
             history = trainer.train(net, data, _shuffles(fit, rng), plan, held_out)
             self.history = self.history or history
             self.members.append(net)
@@ -82,7 +81,7 @@ class Net(Bagged[keras.Model]):
         plan = self.published if published else self.default_training(len(rows.values))
         settings = dict(self.settings)
         plan = replace(plan, epochs=max(1, round(plan.epochs * settings.pop("longer", 1))))
-        layers = {key: settings.pop(key) for key in ("width", "depth", "dropout") if key in settings}
+        layers = {key: settings.pop(key) for key in ("width", "depth") if key in settings}
         if unknown := set(settings) - {field.name for field in fields(Training)}:
             raise ValueError(f"unknown setting {', '.join(sorted(unknown))}")
         return replace(plan, **settings), Shape(inputs=self._widths(rows), published=published, **layers)
@@ -112,6 +111,10 @@ def dense(units: float, activation: str | None, seed: int, l2: float = 0, **extr
         kernel_regularizer=keras.regularizers.L2(l2) if l2 else None,
         **extra,
     )
+
+
+def finished(inputs: Any, logit: Any) -> keras.Model:
+    return keras.Model(inputs, keras.layers.Rescaling(1.0, name=COOLING)(logit))
 
 
 @lru_cache(maxsize=8)

@@ -13,6 +13,7 @@ from models import optimiser
 tf.config.set_visible_devices([], "GPU")  # each worker would claim all of its memory
 
 PATIENCE = 3  # epochs
+COOLING = "cooling"  # the name of a net's last layer, a factor on its logit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +49,7 @@ class Trainer:
     def __init__(self, template: keras.Model) -> None:
         self._template = template
         self._run = tf.function(self._steps, jit_compile=True, autograph=False)
-        self._loss = tf.function(self._held_out_loss, reduce_retracing=True, autograph=False)
+        self._logits = tf.function(self._forward, reduce_retracing=True, autograph=False)
 
     def train(
         self,
@@ -82,10 +83,12 @@ class Trainer:
             if held_out is None:
                 best = state
                 continue
-            loss = float(self._loss(state["weights"], state["others"], *held_out))
+            logits = self._logits(state["weights"], state["others"], held_out[0])
+            loss, cooling = _cooled_loss(logits.numpy(), held_out[1])
             history["held_out_loss"].append(loss)
             if loss < best_loss:
                 best, best_loss, best_epoch = state, loss, epoch
+                net.get_layer(COOLING).scale = cooling
             elif epoch - best_epoch >= PATIENCE and history["loss"][-1] < 0.9 * history["loss"][best_epoch]:
                 break  # overfitting; a mere plateau ends when the rate falls
         variables = net.trainable_variables + net.non_trainable_variables
@@ -127,11 +130,8 @@ class Trainer:
         early = [due - step for due in (2, 8, 24) if step < due < interval]
         return early[0] if early else interval - step % interval
 
-    def _held_out_loss(
-        self, weights: list[tf.Tensor], others: list[tf.Tensor], x: tf.Tensor, y: tf.Tensor
-    ) -> tf.Tensor:
-        logits = self._template.stateless_call(weights, others, x, training=False)[0]
-        return tf.reduce_mean(_cross_entropy(logits[:, 0], y))
+    def _forward(self, weights: list[tf.Tensor], others: list[tf.Tensor], x: tf.Tensor) -> tf.Tensor:
+        return self._template.stateless_call(weights, others, x, training=False)[0][:, 0]
 
     def _steps(
         self,
@@ -152,7 +152,7 @@ class Trainer:
                 logits, others, penalties = self._template.stateless_call(
                     state["weights"], state["others"], x, training=True, return_losses=True
                 )
-                losses = _cross_entropy(logits[:, 0], y)
+                losses = tf.nn.softplus(logits[:, 0]) - y * logits[:, 0]
                 loss = tf.reduce_sum(counted * losses) / size + sum(penalties)
             new = state | {"weights": [], "others": others, "moments": [], "step": state["step"] + 1}
             gradients = tape.gradient(loss, state["weights"])
@@ -166,5 +166,12 @@ class Trainer:
         return state, total
 
 
-def _cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    return tf.nn.softplus(logits) - y * logits
+def _cooled_loss(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """The least loss over factors on the logits, and that factor.
+
+    A net grows overconfident well before it ranks worse, and a factor mends overconfidence.
+    """
+    factors = 0.8 ** np.arange(10)
+    scaled = factors[:, None] * logits
+    losses = np.mean(np.logaddexp(0, scaled) - labels * scaled, axis=1)
+    return float(losses.min()), float(factors[losses.argmin()])

@@ -1,21 +1,12 @@
 """Link the columns that depend on or interact with one another, and cut that graph in two."""
 
 import numpy as np
-import pandas as pd
-
-from features.coding import NumberCoding
-from features.folds import stratified_folds
-from features.recipe import Recipe
 
 CHANCE_Z = 3  # a link weaker than this is noise
 EDGES_SHOWN = 80
 
 
-def find_branches(
-    recipe: Recipe, table: pd.DataFrame, labels: np.ndarray
-) -> tuple[list[list[str]], list[tuple[str, str, float]]]:
-    values = {column.name: column.values for column in recipe.columns(table)}
-    scores = _scores(recipe, values, labels)
+def find_branches(scores: dict[str, np.ndarray], labels: np.ndarray) -> tuple[list[list[str]], list[tuple[str, str, float]]]:
     names = list(scores)
     if len(names) < 4:
         return [], []
@@ -24,18 +15,6 @@ def find_branches(
     first, second = np.unravel_index(np.argsort(-np.triu(links), axis=None)[:EDGES_SHOWN], links.shape)
     edges = [(names[i], names[j], float(links[i, j])) for i, j in zip(first, second, strict=True) if i < j and links[i, j]]
     return [[name for name, s in zip(names, side, strict=True) if s == which] for which in (side[0], not side[0])], edges
-
-
-def _scores(recipe: Recipe, values: dict[str, np.ndarray | pd.Categorical], labels: np.ndarray) -> dict[str, np.ndarray]:
-    """One tame number a column: a category stands in by its cross-fitted target rate."""
-    scores = {}
-    for number in recipe.numbers:
-        column = np.asarray(values[number.column])
-        scores[number.column] = NumberCoding.robust(number.column, column, 0).scaled(column)
-    training = labels, stratified_folds(np.zeros_like(labels), 5, 0)
-    for category in recipe.categories:
-        scores[category.column] = category.rates(category.codes(values[category.column]), training)
-    return scores
 
 
 def _links(x: np.ndarray, labels: np.ndarray) -> np.ndarray:

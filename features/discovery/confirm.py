@@ -14,7 +14,7 @@ LEAST_VALUES = 20  # on fewer, every step between values looks like a jump
 LEAST_ROWS = 400
 MOST_COLUMNS = 1000
 MOST_RULES = 12
-CONFIRMING_Z = 3.3
+CONFIRMING_Z = 3.7
 AS_GOOD = 0.93  # of a fitted sum's gain, for a plainer one to replace it
 WINDOW_ROWS = 1500  # on each side of a threshold, at most
 
@@ -205,7 +205,8 @@ def _polished(candidate: Candidate, thresholds: list[float], rows: Rows) -> tupl
 
 def _right_way_up(ratio: Candidate, thresholds: list[float], rows: Rows) -> tuple[Candidate, list[float]]:
     """`a / b > t` and `b / a < 1 / t` have one boundary, but differ where a sign changes."""
-    thresholds = [threshold for threshold in thresholds if threshold]
+    near_zero = 0.03 * _spread(ratio.value(rows.x))  # there it is a cut on the numerator alone
+    thresholds = [threshold for threshold in thresholds if abs(threshold) > near_zero]
     inverse = Candidate("ratio", ratio.columns[::-1]), [1 / threshold for threshold in thresholds]
     forms = sorted([(ratio, thresholds), inverse], key=lambda form: form[0].columns)
 

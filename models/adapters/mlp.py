@@ -2,7 +2,7 @@
 
 import keras
 
-from models.net import Net, Shape, dense
+from models.net import Net, Shape, dense, finished
 from models.trainer import Training
 
 LAYERS = [(64, "silu"), (128, "prelu"), (64, "relu"), (32, "silu"), (16, "silu")]
@@ -23,6 +23,4 @@ class Adapter(Net):
             x = dense(units * shape.width, None if activation == "prelu" else activation, start, l2)(x)
             if activation == "prelu":
                 x = keras.layers.PReLU()(x)
-            if shape.dropout and i < 2:
-                x = keras.layers.Dropout(shape.dropout, seed=seed + 100 + i)(x)
-        return keras.Model(inputs, dense(1, None, seed)(x))
+        return finished(inputs, dense(1, None, seed)(x))

@@ -9,7 +9,7 @@ import numpy as np
 from keras import layers
 
 from features.matrix import LEFT, RIGHT, Matrix
-from models.net import Net, Shape, dense
+from models.net import Net, Shape, dense, finished
 from models.trainer import Training
 
 
@@ -28,15 +28,13 @@ class Adapter(Net):
         inputs = keras.Input((sum(shape.inputs),))
         sides = [inputs[:, : shape.inputs[0]], inputs[:, shape.inputs[0] :]]
         design = _published if shape.published else _added
-        return keras.Model(inputs, design(sides, shape, count(seed)))
+        return finished(inputs, design(sides, shape, count(seed)))
 
 
 def _added(sides: list[Any], shape: Shape, seeds: Iterator[int]) -> Any:
     """Each branch adds to the logit; a small head is there for what crosses them."""
     for _ in range(2 + shape.depth):
         sides = [dense(64 * shape.width, "silu", next(seeds))(side) for side in sides]
-        if shape.dropout:
-            sides = [layers.Dropout(shape.dropout, seed=next(seeds))(side) for side in sides]
     joined = layers.Concatenate()(sides)
     head = dense(16 * shape.width, "silu", next(seeds))(joined)
     return dense(1, None, next(seeds))(joined) + dense(1, None, next(seeds), use_bias=False)(head)
