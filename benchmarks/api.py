@@ -42,7 +42,8 @@ class Result:
         """A row a model, best first; `delta` and `verdict` are against the best."""
         keys = ["name", "status", "auc", "ci_low", "ci_high", "seconds", "fold_aucs", "reason"]
         rows = [
-            {key: row[key] for key in keys} | {k: (row["vs_best"] or {}).get(k) for k in ("delta", "verdict")}
+            {key: row[key] for key in keys}
+            | {k: (row["vs_best"] or {}).get(k) for k in ("delta", "verdict")}
             for row in self.files["leaderboard"]["rows"]
         ]
         return pd.DataFrame(rows)
@@ -77,13 +78,23 @@ def run(options: Options) -> Result:
     roles = assign_roles(sources, options)
     with_test = bool(options.submit) or any(entrant.pseudo for entrant in entrants)
     writes = ["leaderboard.json", "oof.parquet", "report.html", "rules.json"]
-    writes += ["ablation.json"] * options.ablate + ["submission.csv", "saved"] * bool(options.submit)
+    writes += ["ablation.json"] * options.ablate + ["submission.csv", "saved"] * bool(
+        options.submit
+    )
 
-    with session(sources, roles, options, with_test=with_test, writes=writes) as (experiment, folder, messages):
+    with session(sources, roles, options, with_test=with_test, writes=writes) as (
+        experiment,
+        folder,
+        messages,
+    ):
         dataset = experiment.dataset
         if options.submit:
             submission.check_submittable(dataset.schema, labels=options.labels)
-        outside = {} if options.predictions is None else read_predictions(options.predictions, dataset, names | RESERVED)
+        outside = (
+            {}
+            if options.predictions is None
+            else read_predictions(options.predictions, dataset, names | RESERVED)
+        )
 
         rows = leaderboard.build(experiment, entrants, outside)
         problems = [f"{row.name}: {row.reason}" for row in rows if row.status == "failed"]
@@ -95,14 +106,22 @@ def run(options: Options) -> Result:
             files["rules"] = discovered.gather(experiment)
         if options.ablate and not experiment.runner.interrupted:
             families = [rule["family"] for rule in files.get("rules", {}).get("summary", [])]
-            files["ablation"] = ablation.ablate(experiment, [e for e in trained if not e.pseudo], families)
-            problems += [f"ablation: {r['reason']}" for r in files["ablation"]["rows"] if "reason" in r][:1]
+            files["ablation"] = ablation.ablate(
+                experiment, [e for e in trained if not e.pseudo], families
+            )
+            problems += [
+                f"ablation: {r['reason']}" for r in files["ablation"]["rows"] if "reason" in r
+            ][:1]
 
         submitted = None
         if options.submit and not experiment.runner.interrupted:
             try:
                 saved, submitted = submission.submit(experiment, rows, folder)
-                what = "and wrote submission.csv" if submitted is not None else "(there is no test table to score)"
+                what = (
+                    "and wrote submission.csv"
+                    if submitted is not None
+                    else "(there is no test table to score)"
+                )
                 messages.note(f"Refitted {saved.name} on all rows, saved it {what}.")
             except submission.SubmissionFailed as failure:
                 problems.append(f"no submission: {failure}")
@@ -111,12 +130,17 @@ def run(options: Options) -> Result:
 
         predictions = _out_of_fold(dataset, rows)
         files = {name: heading | content for name, content in files.items()}
-        files["leaderboard"] |= {"jobs_trained": experiment.runner.trained, "wall_seconds": time.perf_counter() - start}
+        files["leaderboard"] |= {
+            "jobs_trained": experiment.runner.trained,
+            "wall_seconds": time.perf_counter() - start,
+        }
         # A stopped run shows what it has, and leaves the last complete results in place.
         if not experiment.runner.interrupted:
             _write(folder, files, predictions)
             messages.note(f"Results are in {folder.path}; open report.html there.")
-        return Result(folder.path, files, predictions, submitted, problems, experiment.runner.interrupted)
+        return Result(
+            folder.path, files, predictions, submitted, problems, experiment.runner.interrupted
+        )
 
 
 def check_findings(options: Options) -> dict[str, Any]:
@@ -125,7 +149,10 @@ def check_findings(options: Options) -> dict[str, Any]:
     roles = assign_roles(sources, options)
     writes = ["findings.json", "report.html"]
     with session(sources, roles, options, with_test=True, writes=writes) as (experiment, folder, _):
-        findings = describe(experiment) | {"margin": claims.MARGIN, "findings": claims.check_findings(experiment)}
+        findings = describe(experiment) | {
+            "margin": claims.MARGIN,
+            "findings": claims.check_findings(experiment),
+        }
         if experiment.runner.interrupted:
             raise KeyboardInterrupt
         folder.write_json("findings.json", findings)
@@ -133,7 +160,9 @@ def check_findings(options: Options) -> dict[str, Any]:
         return findings
 
 
-def predict(run_folder: str | Path, rows: pd.DataFrame | str | Path, *, labels: bool | None = None) -> pd.DataFrame:
+def predict(
+    run_folder: str | Path, rows: pd.DataFrame | str | Path, *, labels: bool | None = None
+) -> pd.DataFrame:
     """Score new rows with the models that `submit` saved; returns the submission's columns."""
     folder = RunFolder(Path(run_folder).expanduser())
     saved = submission.SavedRow.open(folder)
@@ -178,17 +207,23 @@ def _check_submitted_name(options: Options, entrants: list[Entrant]) -> None:
     if options.wants("ensemble") and len({name.removesuffix("+pseudo") for name in names}) > 1:
         names += ["ensemble", "rank-average"]
     if isinstance(options.submit, str) and options.submit not in names:
-        raise InputError(f"--submit takes a row of this run ({', '.join(names)}), not {options.submit!r}.")
+        raise InputError(
+            f"--submit takes a row of this run ({', '.join(names)}), not {options.submit!r}."
+        )
 
 
 def _out_of_fold(dataset: Dataset, rows: list[Row]) -> pd.DataFrame:
     table = dataset.table
-    folds = pd.Series(table.folds, dtype="Int64" if table.in_time_order else "int64").where(table.folds >= 0)
+    folds = pd.Series(table.folds, dtype="Int64" if table.in_time_order else "int64").where(
+        table.folds >= 0
+    )
     frame = pd.DataFrame({"fold": folds, "target": table.labels.astype(np.int64)})
     frame = frame.assign(**{row.name: row.predictions if row.score else np.nan for row in rows})
     if (ids := dataset.ids) is not None:
         if ids.dtype == "str" and ids.str.fullmatch(r"0|[1-9]\d{0,17}").all() and ids.notna().all():
-            ids = ids.astype("int64[pyarrow]").astype("int64")  # nothing is lost, and it joins to the user's table
+            ids = ids.astype("int64[pyarrow]").astype(
+                "int64"
+            )  # nothing is lost, and it joins to the user's table
         name = str(dataset.schema.id)
         frame.insert(2, f"{name} (id)" if name in frame.columns else name, ids)
     return frame

@@ -26,25 +26,59 @@ class Parser(argparse.ArgumentParser):
 
 def add_shared_options(parser: Parser) -> None:
     add = parser.add_argument_group("data").add_argument
-    add("--data", metavar="PATH", help="a table, a Kaggle-style folder or 'kaggle' (default: a generated stand-in)")
-    add("--rows", type=int, metavar="N", help="size of the stand-in (200000), or a sample of a table")
+    add(
+        "--data",
+        metavar="PATH",
+        help="a table, a Kaggle-style folder or 'kaggle' (default: a generated stand-in)",
+    )
+    add(
+        "--rows",
+        type=int,
+        metavar="N",
+        help="size of the stand-in (200000), or a sample of a table",
+    )
     add("--test", metavar="FILE", help="rows to pseudo-label and to submit")
     add("--target", metavar="COL", help="the column to predict")
     add("--positive", metavar="LABEL", help="the label that counts as 1")
     add("--id", metavar="COL", help="the column that names the rows")
     add("--drop", nargs="+", action="extend", metavar="COL", help="columns to leave out")
-    add("--kind", nargs="+", action="extend", metavar="COL=KIND", help=f"correct a column's kind: {', '.join(KINDS)}")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',', for a file where 1,234 could be either")
+    add(
+        "--kind",
+        nargs="+",
+        action="extend",
+        metavar="COL=KIND",
+        help=f"correct a column's kind: {', '.join(KINDS)}",
+    )
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="'.' or ',', for a file where 1,234 could be either",
+    )
 
     add = parser.add_argument_group("folds").add_argument
     add("--folds", type=int, metavar="K", help="how many (5)")
     add("--group", metavar="COL", help="rows with the same value stay in one fold")
     add("--fold-column", metavar="COL", help="your own folds; overrides every other rule")
-    add("--time", nargs="?", const=True, metavar="COL", help="train only on earlier rows, by COL or in file order")
+    add(
+        "--time",
+        nargs="?",
+        const=True,
+        metavar="COL",
+        help="train only on earlier rows, by COL or in file order",
+    )
 
     add = parser.add_argument_group("training").add_argument
-    add("--features", choices=FEATURE_SETS, help="default: writeup on the competition's columns, else auto")
-    add("--feature-function", metavar="FILE.py:NAME", help="your own function from a DataFrame to more columns")
+    add(
+        "--features",
+        choices=FEATURE_SETS,
+        help="default: writeup on the competition's columns, else auto",
+    )
+    add(
+        "--feature-function",
+        metavar="FILE.py:NAME",
+        help="your own function from a DataFrame to more columns",
+    )
     add("--preset", choices=PRESETS, help="writeup: the published recipes and folds, unchanged")
     add("--seed", type=int, metavar="N", help="governs folds and models (0)")
     add("--seeds", type=int, metavar="K", help="fits a fold, averaged (1)")
@@ -81,7 +115,9 @@ def guarded(command: Callable[[], int]) -> int:
     except OSError as error:
         problem = f"{error.strerror or error}: {error.filename}" if error.filename else str(error)
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            problem = "The disk is full. Free some space and run this again; finished jobs are kept."
+            problem = (
+                "The disk is full. Free some space and run this again; finished jobs are kept."
+            )
     print("error:", printable(problem), file=sys.stderr)
     return 2
 

@@ -12,9 +12,14 @@ def command() -> int:
     parser = cli.Parser("python -m benchmarks.predict", __doc__)
     parser.add_argument("run", metavar="RUN_DIR", type=Path)
     parser.add_argument("file", metavar="FILE", type=Path, help="the rows to score")
-    parser.add_argument("--out", metavar="CSV", type=Path, default=None, help="default: standard output")
     parser.add_argument(
-        "--labels", action=argparse.BooleanOptionalAction, default=None, help="labels or probabilities (as submitted)"
+        "--out", metavar="CSV", type=Path, default=None, help="default: standard output"
+    )
+    parser.add_argument(
+        "--labels",
+        action=argparse.BooleanOptionalAction,
+        default=None,
+        help="labels or probabilities (as submitted)",
     )
     given = parser.parse_args()
     if given.out and given.out.exists() and given.file.exists() and given.out.samefile(given.file):

@@ -18,9 +18,19 @@ def command(arguments: list[str] | None) -> int:
         "MODULE:CLASS; with settings: 'lightgbm(num_leaves=15)'; as a student: xgboost+pseudo",
     )
     add("--variants", nargs="+", action="extend", choices=VARIANTS, help="default: all that apply")
-    add("--predictions", metavar="FILE", help="out-of-fold predictions made elsewhere, a column a model")
+    add(
+        "--predictions",
+        metavar="FILE",
+        help="out-of-fold predictions made elsewhere, a column a model",
+    )
     add("--ablate", action="store_true", help="retrain without each group of features")
-    add("--submit", nargs="?", const=True, metavar="ROW", help="refit the best row, or ROW; save it and write submission.csv")
+    add(
+        "--submit",
+        nargs="?",
+        const=True,
+        metavar="ROW",
+        help="refit the best row, or ROW; save it and write submission.csv",
+    )
     add("--labels", action="store_true", help="submit labels instead of probabilities")
     cli.add_shared_options(parser)
     options = cli.parse_options(parser, arguments)

@@ -27,7 +27,9 @@ def session(
 
         def open_pool() -> Pool:
             if options.scheduler is None:
-                return local_pool(dataset.table, folder.scratch, folder.log, options.jobs, options.time_limit)
+                return local_pool(
+                    dataset.table, folder.scratch, folder.log, options.jobs, options.time_limit
+                )
             from benchmarks.engine.cluster import ClusterPool
 
             return ClusterPool(dataset.table, options.scheduler, options.time_limit)

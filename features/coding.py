@@ -52,7 +52,9 @@ class NumberCoding:
             quantiles = np.quantile(away, np.linspace(0.005, 0.995, pieces + 1), method="nearest")
             knots = np.unique([centre, *quantiles])
         knots = knots if len(knots) > 2 else knots[:0]
-        return cls(column, float(centre), float(scale), True, len(known) < len(values), knots.tolist())
+        return cls(
+            column, float(centre), float(scale), True, len(known) < len(values), knots.tolist()
+        )
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         scaled = np.subtract(values, self.centre, dtype=np.result_type(values, np.float32))
@@ -93,7 +95,9 @@ class CategoryCoding:
         counts, positives = np.bincount(codes), np.bincount(codes, labels).astype(int)
         order = np.argsort(-counts, kind="stable")
         plain = np.where(pd.isna(levels), None, np.asarray(levels))[order].tolist()
-        return cls(column.name, plain, counts[order].tolist(), positives[order].tolist(), column.rate_only)
+        return cls(
+            column.name, plain, counts[order].tolist(), positives[order].tolist(), column.rate_only
+        )
 
     def codes(self, values: np.ndarray | pd.Categorical) -> np.ndarray:
         known = {level: code for code, level in enumerate(self.levels)}
@@ -125,9 +129,13 @@ class CategoryCoding:
             others = np.array([*self.counts, 0])[codes] - (training is not None)
             yield " count", 3 * np.log1p(others) / np.log1p(self.counts[0]) - 1.5, 0
 
-    def rates(self, codes: np.ndarray, training: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
+    def rates(
+        self, codes: np.ndarray, training: tuple[np.ndarray, np.ndarray] | None
+    ) -> np.ndarray:
         """Each row's level's target rate, as log odds above the whole table's."""
-        counts, positives = (np.array([*tally, 0])[codes] for tally in (self.counts, self.positives))
+        counts, positives = (
+            np.array([*tally, 0])[codes] for tally in (self.counts, self.positives)
+        )
         prior = (sum(self.positives) + 1) / (sum(self.counts) + 2)
         if training is not None:  # leave out a row's own inner fold, and with it the row's label
             labels, folds = training

@@ -108,12 +108,18 @@ def unpack(table: pd.DataFrame, plans: dict[str, Unpacking], *, counts: bool) ->
     return columns
 
 
-def crossed(first: np.ndarray | pd.Categorical, second: np.ndarray | pd.Categorical) -> pd.Categorical:
+def crossed(
+    first: np.ndarray | pd.Categorical, second: np.ndarray | pd.Categorical
+) -> pd.Categorical:
     """The combinations of two columns' values."""
     spelt = []
     for values in (first, second):
-        codes, levels = pd.factorize(values if isinstance(values, pd.Categorical) else values.astype(float))
-        spelt.append(pa.array([*map(str, np.asarray(levels).tolist()), ""]).take(codes % (len(levels) + 1)))
+        codes, levels = pd.factorize(
+            values if isinstance(values, pd.Categorical) else values.astype(float)
+        )
+        spelt.append(
+            pa.array([*map(str, np.asarray(levels).tolist()), ""]).take(codes % (len(levels) + 1))
+        )
     return pc.binary_join_element_wise(*spelt, "\x1f").dictionary_encode().to_pandas().array
 
 

@@ -53,7 +53,9 @@ def _plain_numbers(column: pd.Series) -> np.ndarray | None:
 def parse_numbers(text: pd.Series, kind: str) -> np.ndarray:
     """Numbers as people type them: `1,234.50`, `$12`, `15%`, `(3)`; NaN for anything else."""
     decimal, thousands = MARKS[kind]
-    text = text.str.lower().str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    text = (
+        text.str.lower().str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    )
     text = text.str.replace("[ \xa0\u202f]?[$€£¥%][ \xa0]?|^'", "", regex=True)
     text = text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
     gaps = f"[{thousands} '\u2019\xa0\u202f]"
@@ -77,7 +79,10 @@ def infer_kind(column: pd.Series) -> str:
         size = np.abs(numbers)
         if ((size > EXACT) & (size < 1e20)).sum() > len(sample) / 2:
             return "category"
-        if sample.dtype.kind in "iuf" or not sample.iloc[:200].str.fullmatch(r" *-?\d{1,3}(\.\d{3})?").all():
+        if (
+            sample.dtype.kind in "iuf"
+            or not sample.iloc[:200].str.fullmatch(r" *-?\d{1,3}(\.\d{3})?").all()
+        ):
             return "number"
 
     codes, text = distinct_text(sample)
@@ -88,7 +93,11 @@ def infer_kind(column: pd.Series) -> str:
         return "category"
     if set(text.str.lower()) <= YES | NO and text.str.lower().isin(YES).any():
         words = set(text.str.lower())
-        return "yes/no" if words <= {"y", "n"} or words <= {"t", "f"} or min(map(len, words)) > 1 else "category"
+        return (
+            "yes/no"
+            if words <= {"y", "n"} or words <= {"t", "f"} or min(map(len, words)) > 1
+            else "category"
+        )
     if kind := _number_kind(text, counts) or date_kind(column, text):
         return kind
     width = int(text.str.len().mode().iloc[0])
@@ -104,7 +113,9 @@ def _number_kind(text: pd.Series, counts: np.ndarray) -> str | None:
     kind = min(MARKS, key=lambda k: unread[k])
     strays = np.isnan(parsed[kind])
     # A few stray words do not make a category of a column of many different numbers.
-    if strays.any() and ((~strays).sum() <= 10 or (strays.sum() > 2 and unread[kind] > 0.05 * counts.sum())):
+    if strays.any() and (
+        (~strays).sum() <= 10 or (strays.sum() > 2 and unread[kind] > 0.05 * counts.sum())
+    ):
         return None
     if np.array_equal(*parsed.values(), equal_nan=True):
         return "number"
@@ -133,7 +144,9 @@ def convert(column: pd.Series, kind: str) -> tuple[pd.Series, int]:
     if kind.startswith("date"):
         values = parse_dates(text, kind)
     elif kind == "yes/no":
-        values = np.select([lower.isin({*YES, "1", "1.0"}), lower.isin({*NO, "0", "0.0"})], [1, 0], np.nan)
+        values = np.select(
+            [lower.isin({*YES, "1", "1.0"}), lower.isin({*NO, "0", "0.0"})], [1, 0], np.nan
+        )
     else:
         values = parse_numbers(text, kind)
     unused = int((pd.isna(values) & ~lower.isin(BLANKS).to_numpy())[codes].sum())

@@ -116,7 +116,9 @@ class Recipe:
     ) -> Matrix:
         values: dict[str, Any] = {column.name: column.values for column in columns}
         coded = [(c.column, c.inputs(values[c.column], self.form)) for c in self.numbers]
-        coded += [(c.column, c.inputs(values[c.column], self.form, training)) for c in self.categories]
+        coded += [
+            (c.column, c.inputs(values[c.column], self.form, training)) for c in self.categories
+        ]
         inputs = [
             (name + suffix, np.asarray(array, np.float32), levels, self._branch(name))
             for name, pieces in coded

@@ -10,7 +10,9 @@ import pandas as pd
 Operation = Literal["sum", "product", "ratio"]
 
 
-def combine(operation: Operation, terms: Sequence[np.ndarray], weights: Sequence[float]) -> np.ndarray:
+def combine(
+    operation: Operation, terms: Sequence[np.ndarray], weights: Sequence[float]
+) -> np.ndarray:
     with np.errstate(all="ignore"):
         if operation == "product":
             return terms[0] * terms[1]
@@ -51,7 +53,9 @@ class Rule:
         if self.operation != "sum":
             return (" * " if self.operation == "product" else " / ").join(names)
         terms = zip(self.weights, factors, names, strict=True)
-        return " ".join(f"{'-' if w < 0 else '+'} {f}{name}" for w, f, name in terms).removeprefix("+ ")
+        return " ".join(f"{'-' if w < 0 else '+'} {f}{name}" for w, f, name in terms).removeprefix(
+            "+ "
+        )
 
 
 @dataclass(frozen=True)

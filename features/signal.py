@@ -23,8 +23,14 @@ def level_signal(codes: np.ndarray, labels: np.ndarray) -> float:
     return max(by_level, abs(np.corrcoef(codes, labels)[0, 1]) * np.sqrt(len(codes)))
 
 
+def _lumpy(counts: np.ndarray) -> bool:
+    """Among hundreds of codes, many a one is far more common than both of its neighbours."""
+    peaks = counts[1:-1] > 5 * np.maximum(counts[:-2], counts[2:]) + 5
+    return len(counts) > 200 and peaks.sum() > max(20, 0.005 * len(counts))
+
+
 def acts_as_category(values: np.ndarray, labels: np.ndarray) -> bool:
-    """True for a number whose neighbouring values have unrelated target rates, as codes do."""
+    """True for a number whose neighbouring values have unrelated counts or target rates."""
     head = values[:20_000]
     if len(np.unique(head)) > len(head) / 2:
         return False
@@ -32,11 +38,18 @@ def acts_as_category(values: np.ndarray, labels: np.ndarray) -> bool:
     counts, rates = _counts_and_rates(
         np.unique(values[known], return_inverse=True)[1], labels[known]
     )
+    if _lumpy(counts) and (values[known] % 1 == 0).all():
+        return True
     counts, rates = counts[counts > 1], rates[counts > 1]
     if len(counts) < 4 or labels.var() == 0:
         return False
     bends = rates[1:-1] - (rates[:-2] + rates[2:]) / 2
-    noise = labels.var() * (1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4)
+    # Where a rare class gathers, rates are noisier than the whole table's variance says.
+    nearby = np.convolve(rates * counts, np.ones(41), "full") / np.convolve(
+        counts, np.ones(41), "full"
+    )
+    variance = np.maximum(nearby * (1 - nearby), labels.var())[21:-21]
+    noise = variance * (1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4)
     chi_squared = float(np.sum(bends**2 / noise))
     # Overlapping bends halve the degrees of freedom. The second test keeps out the curvature
     # that any smooth column shows once there are enough rows.

@@ -12,11 +12,18 @@ from models.contract import Model, sigmoid
 
 Member = TypeVar("Member")
 LARGE_ROWS = 60_000
+BAGGED_ROWS = 120_000  # members times rows
 STOPPING_ROWS = 12_000  # the most that a large table gives up
+
+
+def by_size(rows: int, settings: dict[int, float]) -> float:
+    """A setting for this many rows, between those given for other sizes."""
+    return float(np.interp(np.log(rows), np.log(list(settings)), list(settings.values())))
 
 
 class Bagged(Model, Generic[Member]):
     suffix: str  # of the library's own file format
+    most_members = 5
     members: list[Member]
 
     @abstractmethod
@@ -29,9 +36,10 @@ class Bagged(Model, Generic[Member]):
     def read(self, file: Path) -> Member: ...
 
     def splits(self, rows: Matrix, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Small tables can afford five members and need them; large ones get one."""
-        count = int(np.clip(2.5 * LARGE_ROWS / max(len(labels), rows.values.size / 150), 1, 5))
+        """Small tables can afford several members and need them; large ones get one."""
         parts = 5 if len(labels) < 2000 else max(10, len(labels) // STOPPING_ROWS)
+        affordable = BAGGED_ROWS / max(len(labels), rows.values.size / 150)
+        count = int(np.clip(affordable, 1, min(parts, self.most_members)))
         known = len(labels) - rows.guessed
         splits = inner_splits(labels[:known], rows.groups, count=count, parts=parts, seed=self.seed)
         return [(np.append(fit, np.arange(known, len(labels))), stop) for fit, stop in splits]

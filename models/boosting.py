@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
+from models.bagging import by_size
+
+SIZES = (100, 1000, 10_000, 50_000, 160_000, 700_000)  # training rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,15 +19,15 @@ class Boosting:
 
 
 def boosting_plan(rows: int, features: int) -> Boosting:
-    def by_size(*values: float) -> float:
-        return float(np.interp(np.log10(rows), [2, 3, 4, 4.7, 5.2, 5.85], values))
+    def at(*settings: float) -> float:
+        return by_size(rows, dict(zip(SIZES, settings, strict=True)))
 
     return Boosting(
-        rate=by_size(0.05, 0.03, 0.04, 0.06, 0.25, 0.25),
-        rounds=round(by_size(500, 1000, 1500, 1000, 250, 260)),
-        patience=round(by_size(50, 60, 50, 40, 20, 20)),
-        leaves=round(by_size(4, 8, 40, 48, 100, 255)),
-        depth=round(by_size(2, 4, 7, 7, 8, 10)),
-        leaf_rows=round(by_size(3, 10, 15, 20, 50, 100)),
-        column_share=max(by_size(0.3, 0.3, 0.4, 0.4, 1, 1), min(1, 4 / features)),
+        rate=at(0.05, 0.03, 0.05, 0.08, 0.25, 0.25),
+        rounds=round(at(500, 1000, 1000, 800, 250, 260)),
+        patience=round(at(50, 60, 40, 30, 20, 20)),
+        leaves=round(at(4, 8, 40, 48, 100, 255)),
+        depth=round(at(2, 4, 7, 7, 8, 10)),
+        leaf_rows=round(at(3, 10, 15, 20, 50, 100)),
+        column_share=max(at(0.3, 0.3, 0.4, 0.4, 1, 1), min(1, 4 / features)),
     )

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from features.matrix import Matrix
-from models.bagging import Bagged
+from models.bagging import Bagged, by_size
 from models.trainer import COOLING, Trainer, Training
 
 PREDICTION_ROWS = 16_384
@@ -30,9 +30,12 @@ class Shape:
 
 class Net(Bagged[keras.Model]):
     suffix = ".keras"
+    most_members = 10  # nets differ more from seed to seed than trees, and cost less
     published: Training
-    decay: float
-    rows_to_see: int  # by default, epochs times rows
+    # The default preset's training: epochs times rows, and two settings by the table's rows.
+    rows_to_see: int
+    rates: ClassVar[dict[int, float]]
+    decays: ClassVar[dict[int, float]]
 
     @staticmethod
     @abstractmethod
@@ -63,7 +66,9 @@ class Net(Bagged[keras.Model]):
     def logits(self, member: keras.Model, rows: Matrix) -> np.ndarray:
         starts = range(0, len(rows.values), PREDICTION_ROWS)
         blocks = (replace(rows, values=rows.values[i : i + PREDICTION_ROWS]) for i in starts)
-        return np.concatenate([member(self._arrange(b, len(b.values))).numpy()[:, 0] for b in blocks])
+        return np.concatenate(
+            [member(self._arrange(b, len(b.values))).numpy()[:, 0] for b in blocks]
+        )
 
     def write(self, member: keras.Model, file: Path) -> None:
         member.save(file)
@@ -72,9 +77,17 @@ class Net(Bagged[keras.Model]):
         return keras.saving.load_model(file, compile=False)
 
     def default_training(self, rows: int) -> Training:
-        batch = int(np.clip(2 ** round(np.log2(rows / 100)), 64, 1024))
+        batch = int(np.clip(2 ** round(np.log2(rows / 100)), 64 if rows < 2500 else 128, 1024))
         epochs = int(np.clip(round(self.rows_to_see / rows), 2, 16))
-        return Training(epochs=epochs, batch=batch, rate=0.02, decay=self.decay, beta_2=0.99, refresh=48)
+        return Training(
+            epochs=epochs,
+            batch=batch,
+            rate=by_size(rows, self.rates),
+            decay=by_size(rows, self.decays),
+            averaging=by_size(rows, {30_000: 0.6, 100_000: 0}),
+            beta_2=0.99,
+            refresh=48,
+        )
 
     def _configure(self, rows: Matrix) -> tuple[Training, Shape]:
         published = self.preset == "writeup"
@@ -84,7 +97,9 @@ class Net(Bagged[keras.Model]):
         layers = {key: settings.pop(key) for key in ("width", "depth") if key in settings}
         if unknown := set(settings) - {field.name for field in fields(Training)}:
             raise ValueError(f"unknown setting {', '.join(sorted(unknown))}")
-        return replace(plan, **settings), Shape(inputs=self._widths(rows), published=published, **layers)
+        return replace(plan, **settings), Shape(
+            inputs=self._widths(rows), published=published, **layers
+        )
 
     def _widths(self, rows: Matrix) -> tuple[int, ...]:
         widths = [len(branch) for branch in self.branches(rows)]

@@ -26,7 +26,9 @@ class Adapter(Model):
             if not hasattr(self.estimator, method):
                 raise TypeError(f"{type(self.estimator).__name__} has no {method} method")
         self.names_categories = "cat_features" in inspect.signature(self.estimator.fit).parameters
-        self.form = form or getattr(self.estimator, "form", "frame" if self.names_categories else "dense")
+        self.form = form or getattr(
+            self.estimator, "form", "frame" if self.names_categories else "dense"
+        )
         if self.form not in FORMS:
             raise ValueError(f"form must be one of {', '.join(FORMS)}")
 
@@ -35,7 +37,9 @@ class Adapter(Model):
         np.random.seed(self.seed)  # noqa: NPY002  (what an unseeded estimator draws from)
         extra = {}
         if self.names_categories:
-            extra["cat_features"] = np.flatnonzero(rows.levels).tolist() if self.form == "frame" else []
+            extra["cat_features"] = (
+                np.flatnonzero(rows.levels).tolist() if self.form == "frame" else []
+            )
             self._default(thread_count=1, allow_writing_files=False, random_seed=self.seed)
         self.estimator.fit(self._input(rows), labels.astype(np.int64), **extra)
 

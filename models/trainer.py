@@ -26,6 +26,7 @@ class Training:
     cycles: int = 1  # of the cosine
     decay: float = 0.0  # decoupled, on kernels
     beta_2: float = 0.999
+    averaging: float = 0.0  # the share of earlier epochs' weights in those that are kept
     refresh: int = 0  # steps between SOAP's changes of basis; 0 is plain Adam
 
     def rates(self, steps_an_epoch: int) -> np.ndarray:
@@ -72,7 +73,7 @@ class Trainer:
             "tuning": np.float32([plan.decay, plan.beta_2]),
         }
         history: dict[str, list[float]] = {"rate": [], "loss": [], "held_out_loss": []}
-        best, best_loss, best_epoch = state, np.inf, 0
+        averaged, best, best_loss, best_epoch = weights, weights + state["others"], np.inf, 0
         for epoch, order in zip(range(plan.epochs), epochs, strict=False):
             rates = plan.rates(-(-len(order) // plan.batch))[epoch]
             state, loss = self._epoch(state, data, order, rates, plan)
@@ -80,19 +81,24 @@ class Trainer:
                 raise FloatingPointError(f"the loss became {loss} in epoch {epoch + 1}")
             history["rate"].append(float(rates.mean()))
             history["loss"].append(loss)
+            old = plan.averaging if epoch else 0
+            averaged = [
+                old * a + (1 - old) * w.numpy()
+                for a, w in zip(averaged, state["weights"], strict=True)
+            ]
             if held_out is None:
-                best = state
+                best = averaged + state["others"]
                 continue
-            logits = self._logits(state["weights"], state["others"], held_out[0])
+            logits = self._logits([tf.constant(w) for w in averaged], state["others"], held_out[0])
             loss, cooling = _cooled_loss(logits.numpy(), held_out[1])
             history["held_out_loss"].append(loss)
             if loss < best_loss:
-                best, best_loss, best_epoch = state, loss, epoch
+                best, best_loss, best_epoch = averaged + state["others"], loss, epoch
                 net.get_layer(COOLING).scale = cooling
-            elif epoch - best_epoch >= PATIENCE and history["loss"][-1] < 0.9 * history["loss"][best_epoch]:
-                break  # overfitting; a mere plateau ends when the rate falls
+            elif plan.averaging and epoch - best_epoch >= PATIENCE:
+                break  # without averaging a plateau is mostly noise, and ends as the rate falls
         variables = net.trainable_variables + net.non_trainable_variables
-        for variable, value in zip(variables, best["weights"] + best["others"], strict=True):
+        for variable, value in zip(variables, best, strict=True):
             variable.assign(value)
         return history
 
@@ -130,7 +136,9 @@ class Trainer:
         early = [due - step for due in (2, 8, 24) if step < due < interval]
         return early[0] if early else interval - step % interval
 
-    def _forward(self, weights: list[tf.Tensor], others: list[tf.Tensor], x: tf.Tensor) -> tf.Tensor:
+    def _forward(
+        self, weights: list[tf.Tensor], others: list[tf.Tensor], x: tf.Tensor
+    ) -> tf.Tensor:
         return self._template.stateless_call(weights, others, x, training=False)[0][:, 0]
 
     def _steps(
@@ -154,12 +162,19 @@ class Trainer:
                 )
                 losses = tf.nn.softplus(logits[:, 0]) - y * logits[:, 0]
                 loss = tf.reduce_sum(counted * losses) / size + sum(penalties)
-            new = state | {"weights": [], "others": others, "moments": [], "step": state["step"] + 1}
+            new = state | {
+                "weights": [],
+                "others": others,
+                "moments": [],
+                "step": state["step"] + 1,
+            }
             gradients = tape.gradient(loss, state["weights"])
             for w, old, gradient in zip(state["weights"], state["moments"], gradients, strict=True):
                 moments, direction = optimiser.update(old, gradient, new["step"], beta_2)
                 new["moments"].append(moments)
-                new["weights"].append(w - rate * (direction + decay * w if w.shape.rank == 2 else direction))
+                new["weights"].append(
+                    w - rate * (direction + decay * w if w.shape.rank == 2 else direction)
+                )
             return i + 1, new, total + loss * size
 
         _, state, total = tf.while_loop(lambda i, *_: i < count, step, (0, state, 0.0))

@@ -55,7 +55,9 @@ def cross_fitted(predictions: np.ndarray, scorer: Scorer) -> tuple[np.ndarray, n
     """The ensemble, and [folds, models] weights. No fold has a say in its own."""
     blended, all_weights = np.full(predictions.shape[1], np.nan), []
     for fold, rows in enumerate(scorer.fold_rows):
-        others = scorer.fold_rows[:fold] + ([] if scorer.in_time_order else scorer.fold_rows[fold + 1 :])
+        others = scorer.fold_rows[:fold] + (
+            [] if scorer.in_time_order else scorer.fold_rows[fold + 1 :]
+        )
         seen = np.concatenate([rows[:0], *others])
         all_weights.append(fit_weights(predictions[:, seen], scorer.labels[seen]))
         blended[rows] = blend(predictions[:, rows], all_weights[-1], "logit")

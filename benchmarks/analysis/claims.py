@@ -24,15 +24,47 @@ class Finding:
 
 
 FINDINGS = [
-    Finding(1, "Neural nets beat XGBoost and LightGBM", "gains", [(net, tree) for net in ("mlp", "two-branch") for tree in ("xgboost", "lightgbm")]),
-    Finding(2, "The letters of f_27 and their distinct count help", "gains", [("mlp", "mlp without letters"), ("mlp", "mlp without unique")]),
-    Finding(3, "The three interaction features help", "gains", [("mlp", "mlp without interactions")]),
-    Finding(4, "A deeper or larger net does not help", "gains little", [("mlp, double width", "mlp"), ("mlp, two more layers", "mlp")]),
+    Finding(
+        1,
+        "Neural nets beat XGBoost and LightGBM",
+        "gains",
+        [(net, tree) for net in ("mlp", "two-branch") for tree in ("xgboost", "lightgbm")],
+    ),
+    Finding(
+        2,
+        "The letters of f_27 and their distinct count help",
+        "gains",
+        [("mlp", "mlp without letters"), ("mlp", "mlp without unique")],
+    ),
+    Finding(
+        3, "The three interaction features help", "gains", [("mlp", "mlp without interactions")]
+    ),
+    Finding(
+        4,
+        "A deeper or larger net does not help",
+        "gains little",
+        [("mlp, double width", "mlp"), ("mlp, two more layers", "mlp")],
+    ),
     Finding(5, "More epochs do not help", "gains little", [("mlp, double epochs", "mlp")]),
     Finding(6, "Pseudo-labels have little effect", "changes little", [("mlp+pseudo", "mlp")]),
-    Finding(7, "An ensemble scores about the same as the best single model", "changes little", [("ensemble", BEST_SINGLE)]),
-    Finding(8, "The two-branch net is better than a plain MLP", "gains", [("two-branch, same budget", "mlp, same budget")]),
-    Finding(None, "The branches help LightGBM as interaction constraints", "gains", [("lightgbm with branches", "lightgbm")]),
+    Finding(
+        7,
+        "An ensemble scores about the same as the best single model",
+        "changes little",
+        [("ensemble", BEST_SINGLE)],
+    ),
+    Finding(
+        8,
+        "The two-branch net is better than a plain MLP",
+        "gains",
+        [("two-branch, same budget", "mlp, same budget")],
+    ),
+    Finding(
+        None,
+        "The branches help LightGBM as interaction constraints",
+        "gains",
+        [("lightgbm with branches", "lightgbm")],
+    ),
     Finding(None, "Averaging seeds helps", "gains", [("mlp, three times the seeds", "mlp")]),
 ]
 
@@ -40,7 +72,11 @@ FINDINGS = [
 def judge(claim: Claim, gap: Difference) -> Verdict:
     """A claim holds only if its range contains every gap that the data leave possible."""
     low, high = gap.delta - gap.detectable, gap.delta + gap.detectable
-    least, most = {"gains": (0, 1), "gains little": (-1, MARGIN), "changes little": (-MARGIN, MARGIN)}[claim]
+    least, most = {
+        "gains": (0, 1),
+        "gains little": (-1, MARGIN),
+        "changes little": (-MARGIN, MARGIN),
+    }[claim]
     if least < low and high < most:
         return "holds"
     return "does not hold" if high <= least or low >= most else "inconclusive"
@@ -79,7 +115,11 @@ def check_findings(experiment: Experiment) -> list[dict[str, Any]]:
         record: dict[str, Any] = dict(zip(("first", "second"), labels, strict=True))
         if not (first.score and second.score):
             failed = "failed" in (first.status, second.status)
-            return record | {"verdict": "inconclusive", "reason": first.reason or second.reason, "failed": failed}
+            return record | {
+                "verdict": "inconclusive",
+                "reason": first.reason or second.reason,
+                "failed": failed,
+            }
         # The best single model was picked after looking, which counts as a comparison with each.
         count = len(singles) if BEST_SINGLE in names else len(finding.pairs)
         gap = experiment.scorer.difference(first.score, second.score, comparisons=count)

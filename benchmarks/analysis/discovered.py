@@ -19,7 +19,9 @@ def gather(experiment: Experiment) -> dict[str, Any]:
             for rule in structure.rules:
                 spelt = {"fold": fold, "expression": rule.expression, "family": rule.family}
                 found["rules"].append(spelt | asdict(rule))
-            found["branches"].append({"fold": fold, "groups": structure.branches, "edges": structure.edges})
+            found["branches"].append(
+                {"fold": fold, "groups": structure.branches, "edges": structure.edges}
+            )
             found["seconds"] += outcome.seconds
     families = defaultdict(list)
     for rule in found["rules"]:

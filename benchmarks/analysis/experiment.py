@@ -49,7 +49,9 @@ class Experiment:
     def __init__(self, dataset: Dataset, options: Options, runner: Runner) -> None:
         self.dataset, self.options, self.runner = dataset, options, runner
         table = dataset.table
-        self.scorer = Scorer(table.labels, table.folds, dataset.groups, in_time_order=table.in_time_order)
+        self.scorer = Scorer(
+            table.labels, table.folds, dataset.groups, in_time_order=table.in_time_order
+        )
         self.folds = range(len(dataset.split.names))
         self.features = FeatureSet(dataset.features, standardise=options.preset == "writeup")
         if dataset.features == "raw" and writeup.applies_to(table.rows.columns):
@@ -64,7 +66,9 @@ class Experiment:
 
     def fit(self, arm: Arm, fold: int | None, seed: int, *, keep: bool = False) -> Fit:
         model, preset = arm.entrant.model, self.options.preset
-        features = replace(self.features, without=self.features.without + arm.without, noise=arm.noise)
+        features = replace(
+            self.features, without=self.features.without + arm.without, noise=arm.noise
+        )
         discovery = self.discovery(fold) if self.discovers(model) else None
         # The default student's teacher is always kept, so that adding `pseudo` later reuses it.
         keep = keep or (arm.entrant.name == DEFAULT_STUDENT and features == self.features)
@@ -77,7 +81,10 @@ class Experiment:
         """All arms' jobs go to the runner together, so that no core waits between them."""
         plans = [self._jobs(arm) for arm in arms]
         outcomes = iter(self.runner.run([job for jobs in plans for job in jobs]))
-        return [self._row(arm, jobs, [next(outcomes) for _ in jobs]) for arm, jobs in zip(arms, plans, strict=True)]
+        return [
+            self._row(arm, jobs, [next(outcomes) for _ in jobs])
+            for arm, jobs in zip(arms, plans, strict=True)
+        ]
 
     def scored(self, name: str, predictions: np.ndarray, **rest: Any) -> Row:
         return Row(name, predictions=predictions, score=self.scorer.score(predictions), **rest)
@@ -98,7 +105,9 @@ class Experiment:
         outcomes = [result for result in results if isinstance(result, Outcome)]
         predictions = np.full(len(self.scorer.labels), np.nan)
         for fold, rows in enumerate(self.scorer.fold_rows):
-            seeds = [o.predictions for job, o in zip(jobs, outcomes, strict=True) if job.fold == fold]
+            seeds = [
+                o.predictions for job, o in zip(jobs, outcomes, strict=True) if job.fold == fold
+            ]
             predictions[rows] = np.mean(seeds, axis=0)
         details = {"history": outcomes[0].details["history"]}
         if arm.entrant.pseudo:

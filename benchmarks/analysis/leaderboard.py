@@ -27,7 +27,9 @@ def with_students(entrants: list[Entrant], options: Options) -> list[Entrant]:
     return entrants + [t.as_student() for t in teachers if t.as_student().name not in names]
 
 
-def build(experiment: Experiment, entrants: list[Entrant], outside: dict[str, np.ndarray]) -> list[Row]:
+def build(
+    experiment: Experiment, entrants: list[Entrant], outside: dict[str, np.ndarray]
+) -> list[Row]:
     """Best first."""
     rows = experiment.evaluate([Arm(entrant) for entrant in entrants])
     rows += [experiment.scored(name, predictions) for name, predictions in outside.items()]
@@ -42,23 +44,34 @@ def ensembles(experiment: Experiment, rows: list[Row]) -> list[Row]:
     if len(models) < 2:
         if experiment.options.variants is None:
             return []
-        return [Row(name, "skipped", "it needs two models") for name in ("ensemble", "rank-average")]
+        return [
+            Row(name, "skipped", "it needs two models") for name in ("ensemble", "rank-average")
+        ]
 
     start = time.perf_counter()
-    predictions, weights = blending.cross_fitted(np.array([m.predictions for m in members]), experiment.scorer)
+    predictions, weights = blending.cross_fitted(
+        np.array([m.predictions for m in members]), experiment.scorer
+    )
     ensemble = _blended(experiment, "ensemble", predictions, members, weights.mean(axis=0), start)
     ensemble.details["fold_weights"] = weights.tolist()
 
     # Equal weights cannot discount a weak member, so the floor sits this one out.
     start = time.perf_counter()
     members = [m for m in members if m.name != FLOOR or len(models) == 2]
-    predictions = blending.rank_average(np.array([m.predictions for m in members]), experiment.scorer)
+    predictions = blending.rank_average(
+        np.array([m.predictions for m in members]), experiment.scorer
+    )
     equal = np.full(len(members), 1 / len(members))
     return [ensemble, _blended(experiment, "rank-average", predictions, members, equal, start)]
 
 
 def _blended(
-    experiment: Experiment, name: str, predictions: np.ndarray, members: list[Row], weights: np.ndarray, start: float
+    experiment: Experiment,
+    name: str,
+    predictions: np.ndarray,
+    members: list[Row],
+    weights: np.ndarray,
+    start: float,
 ) -> Row:
     seconds = time.perf_counter() - start + sum(member.seconds or 0 for member in members)
     shares = {member.name: float(weight) for member, weight in zip(members, weights, strict=True)}
@@ -80,6 +93,10 @@ def as_records(rows: list[Row], pairs: list[dict[str, Any]]) -> list[dict[str, A
     records = []
     for row in rows:
         record: dict[str, Any] = {"name": row.name, "status": row.status, "reason": row.reason}
-        record |= {key: getattr(row.score, key, None) for key in ("auc", "ci_low", "ci_high", "fold_aucs")}
-        records.append(record | {"seconds": row.seconds, "vs_best": against_best.get(row.name)} | row.details)
+        record |= {
+            key: getattr(row.score, key, None) for key in ("auc", "ci_low", "ci_high", "fold_aucs")
+        }
+        records.append(
+            record | {"seconds": row.seconds, "vs_best": against_best.get(row.name)} | row.details
+        )
     return records

@@ -53,12 +53,19 @@ def auc(predictions: np.ndarray, labels: np.ndarray) -> float:
 
 class Scorer:
     def __init__(
-        self, labels: np.ndarray, folds: np.ndarray, groups: np.ndarray | None = None, *, in_time_order: bool = False
+        self,
+        labels: np.ndarray,
+        folds: np.ndarray,
+        groups: np.ndarray | None = None,
+        *,
+        in_time_order: bool = False,
     ) -> None:
         self.labels, self.in_time_order = labels, in_time_order
         self.fold_rows = [np.flatnonzero(folds == k) for k in range(folds.max() + 1)]
         self.scored = folds >= 0
-        self._units = None if groups is None else np.unique(groups[self.scored], return_inverse=True)[1]
+        self._units = (
+            None if groups is None else np.unique(groups[self.scored], return_inverse=True)[1]
+        )
         scored_labels = labels[self.scored]
         units = np.arange(len(scored_labels)) if self._units is None else self._units
         # The rarer class's units decide how well the variance itself is known.
@@ -79,7 +86,9 @@ class Scorer:
         if self._units is not None:
             influence = np.bincount(self._units, influence)
         mean = float(np.mean(fold_aucs))
-        return Score(mean, *self._interval(mean, influence), fold_aucs, influence.astype(np.float32))
+        return Score(
+            mean, *self._interval(mean, influence), fold_aucs, influence.astype(np.float32)
+        )
 
     def _interval(self, mean: float, influence: np.ndarray) -> tuple[float, float]:
         error = float(np.linalg.norm(influence))
@@ -102,6 +111,8 @@ class Scorer:
         # Nadeau and Bengio: folds share training rows, so their gaps are not independent.
         fold_error = np.sqrt(gaps.var(ddof=1) * (1 / count + 1 / (count - 1)))
         strict = 1 - ALPHA / 2 / max(1, comparisons)
-        detectable = max(stdtrit(self._degrees, strict) * row_error, stdtrit(count - 1, strict) * fold_error)
+        detectable = max(
+            stdtrit(self._degrees, strict) * row_error, stdtrit(count - 1, strict) * fold_error
+        )
         reach = float(stdtrit(self._degrees, 1 - ALPHA / 2)) * row_error
         return Difference(delta, delta - reach, delta + reach, float(detectable))

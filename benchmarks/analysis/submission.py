@@ -51,7 +51,9 @@ class SavedRow:
             raise InputError(f"{folder.path} has no saved model. Run with --submit first.")
         if saved.get("format") != FORMAT:
             raise InputError(f"{folder.path} has format {saved.get('format')}; upgrade foldboard.")
-        members = [Member(**m | {"model": ModelSpec.from_dict(m["model"])}) for m in saved["members"]]
+        members = [
+            Member(**m | {"model": ModelSpec.from_dict(m["model"])}) for m in saved["members"]
+        ]
         schema = Schema.from_dict(saved["schema"])
         return cls(saved["name"], saved["preset"], saved["scale"], schema, members, saved["labels"])
 
@@ -63,24 +65,39 @@ class SavedRow:
             return content
 
         return [
-            Score(m.model, self.preset, None, {n: read(f"{fit['folder']}/{n}", c) for n, c in fit["files"].items()})
+            Score(
+                m.model,
+                self.preset,
+                None,
+                {n: read(f"{fit['folder']}/{n}", c) for n, c in fit["files"].items()},
+            )
             for m in self.members
             for fit in m.fits
         ]
 
-    def table(self, results: list[Outcome | Failure], ids: pd.Series, *, labels: bool) -> pd.DataFrame:
+    def table(
+        self, results: list[Outcome | Failure], ids: pd.Series, *, labels: bool
+    ) -> pd.DataFrame:
         """The submission, from the outcomes of `jobs`."""
         outcomes = iter(_succeeded(results))
         seeds = [np.array([next(outcomes).predictions for _ in m.fits]) for m in self.members]
         # Ranks say nothing about which side of one half a row is on.
-        seed_scale: blending.Scale = "rank" if self.preset == "writeup" and self.scale != "logit" and not labels else "probability"
+        seed_scale: blending.Scale = (
+            "rank"
+            if self.preset == "writeup" and self.scale != "logit" and not labels
+            else "probability"
+        )
         members = np.array([blending.blend(each, np.ones(len(each)), seed_scale) for each in seeds])
         scale = "probability" if labels and self.scale == "rank" else self.scale
         values = blending.blend(members, np.array([m.weight for m in self.members]), scale)
         if labels:
             check_labels(self.schema)
-            values = np.where(values > 0.5, self.schema.labels.positive, str(self.schema.labels.negative))
-        return pd.DataFrame({0: ids.to_numpy(), 1: values}).set_axis(self.schema.header, axis="columns")
+            values = np.where(
+                values > 0.5, self.schema.labels.positive, str(self.schema.labels.negative)
+            )
+        return pd.DataFrame({0: ids.to_numpy(), 1: values}).set_axis(
+            self.schema.header, axis="columns"
+        )
 
 
 def check_labels(schema: Schema) -> None:
@@ -104,12 +121,17 @@ def as_csv(table: pd.DataFrame) -> bytes:
     return table.to_csv(index=False, lineterminator="\n").encode()
 
 
-def submit(experiment: Experiment, rows: list[Row], folder: RunFolder) -> tuple[SavedRow, pd.DataFrame | None]:
+def submit(
+    experiment: Experiment, rows: list[Row], folder: RunFolder
+) -> tuple[SavedRow, pd.DataFrame | None]:
     options, dataset = experiment.options, experiment.dataset
     row = _chosen(rows, options.submit, options.preset)
     chosen = _members(experiment, row, rows)
     fits = [
-        [experiment.fit(Arm(m.entrant), None, seed, keep=True) for seed in _seeds(experiment, m.entrant.model)]
+        [
+            experiment.fit(Arm(m.entrant), None, seed, keep=True)
+            for seed in _seeds(experiment, m.entrant.model)
+        ]
         for m, _ in chosen
         if m.entrant
     ]
@@ -122,7 +144,14 @@ def submit(experiment: Experiment, rows: list[Row], folder: RunFolder) -> tuple[
         records = [_write_fit(folder, job.seed, next(outcomes).files) for job in jobs]
         members.append(Member(member.name, weight, jobs[0].model, records))
     scales: dict[str, blending.Scale] = {"ensemble": "logit", "rank-average": "rank"}
-    saved = SavedRow(row.name, options.preset, scales.get(row.name, "probability"), dataset.schema, members, options.labels)
+    saved = SavedRow(
+        row.name,
+        options.preset,
+        scales.get(row.name, "probability"),
+        dataset.schema,
+        members,
+        options.labels,
+    )
     earlier = _saved_files(folder)
     folder.write_json(MANIFEST, asdict(saved) | {"versions": versions()})
     for name in earlier - _saved_files(folder):
@@ -144,7 +173,9 @@ def _chosen(rows: list[Row], wanted: str | bool, preset: Preset) -> Row:
     else:
         candidates = [row for row in rows if row.entrant or "weights" in row.details]
     if not candidates or not candidates[0].score:
-        raise SubmissionFailed(f"{wanted if isinstance(wanted, str) else 'the best row'} has no score")
+        raise SubmissionFailed(
+            f"{wanted if isinstance(wanted, str) else 'the best row'} has no score"
+        )
     return candidates[0]
 
 
@@ -158,7 +189,11 @@ def _members(experiment: Experiment, row: Row, rows: list[Row]) -> list[tuple[Ro
         scored = experiment.scorer.scored
         predictions = np.array([member.predictions[scored] for member in members])
         weights = blending.fit_weights(predictions, experiment.scorer.labels[scored])
-    return [(m, float(w)) for m, w in zip(members, weights, strict=True) if w >= min(LEAST_WEIGHT, weights.max())]
+    return [
+        (m, float(w))
+        for m, w in zip(members, weights, strict=True)
+        if w >= min(LEAST_WEIGHT, weights.max())
+    ]
 
 
 def _seeds(experiment: Experiment, model: ModelSpec) -> list[int]:
@@ -174,12 +209,18 @@ def _write_fit(folder: RunFolder, seed: int, files: dict[str, bytes]) -> dict[st
     place = f"saved/{digest(files.values())[:12]}"
     for name, content in files.items():
         folder.write(f"{place}/{name}", content)
-    return {"seed": seed, "folder": place, "files": {name: digest([content]) for name, content in files.items()}}
+    return {
+        "seed": seed,
+        "folder": place,
+        "files": {name: digest([content]) for name, content in files.items()},
+    }
 
 
 def _saved_files(folder: RunFolder) -> set[str]:
     members = (folder.read_json(MANIFEST) or {}).get("members", [])
-    names = {f"{fit['folder']}/{name}" for m in members for fit in m["fits"] for name in fit["files"]}
+    names = {
+        f"{fit['folder']}/{name}" for m in members for fit in m["fits"] for name in fit["files"]
+    }
     return {name for name in names if name.startswith("saved/") and ".." not in name}
 
 

@@ -60,10 +60,16 @@ def assign_roles(sources: Sources, options: Options) -> Roles:
 
     test_names = sources.test.names if sources.test else []
     target = find(options.target) or _infer_target(sources)
-    id_name = find_column(options.id, [*dict.fromkeys([*names, *test_names])], sources.train.label) if options.id else None
+    id_name = (
+        find_column(options.id, [*dict.fromkeys([*names, *test_names])], sources.train.label)
+        if options.id
+        else None
+    )
     test_only = _missing(test_names, names)
     if id_name is None and sources.sample_header:
-        id_name = next((n for n in [*names, *test_only] if not _missing([n], sources.sample_header[:1])), None)
+        id_name = next(
+            (n for n in [*names, *test_only] if not _missing([n], sources.sample_header[:1])), None
+        )
     if id_name is None and len(test_only) == 1 and columns.ID_NAME.search(test_only[0]):
         id_name = test_only[0]
     roles = Roles(
@@ -95,7 +101,9 @@ def _infer_target(sources: Sources) -> str:
         if len(candidates) == 1:
             return candidates[0]
     listed = ", ".join(names if len(names) <= 8 else [*names[:4], "...", *names[-3:]])
-    raise InputError(f"Name the column to predict with --target. {sources.train.label} has: {listed}")
+    raise InputError(
+        f"Name the column to predict with --target. {sources.train.label} has: {listed}"
+    )
 
 
 def load(sources: Sources, roles: Roles, options: Options, *, with_test: bool) -> Dataset:
@@ -106,13 +114,19 @@ def load(sources: Sources, roles: Roles, options: Options, *, with_test: bool) -
     labels, meaning = read_labels(raw[roles.target], options.positive)
 
     left_out = dict.fromkeys(roles.drop, "dropped")
-    for name, role in ((roles.id, "the id"), (roles.group, "the groups"), (roles.fold, "the folds")):
+    for name, role in (
+        (roles.id, "the id"),
+        (roles.group, "the groups"),
+        (roles.fold, "the folds"),
+    ):
         if name is not None and name in raw.columns:
             left_out[name] = role
     candidates = raw.drop(columns=[roles.target, *left_out])
     kinds = columns.infer_kinds(candidates, roles.kinds, options.decimal)
     table, unused = columns.convert_all(candidates, kinds)
-    notes = [f"{name}: {n:,} unreadable or infinite cells are missing" for name, n in unused.items()]
+    notes = [
+        f"{name}: {n:,} unreadable or infinite cells are missing" for name, n in unused.items()
+    ]
 
     id_name = roles.id
     for name in table.columns:
@@ -136,7 +150,9 @@ def load(sources: Sources, roles: Roles, options: Options, *, with_test: bool) -
         notes.append(f"{len(raw) - len(kept):,} rows without a label are left out")
     if options.rows and options.rows < len(kept):
         notes.append(f"a random sample of {options.rows:,} of the {len(kept):,} rows")
-        kept = np.sort(np.random.default_rng(options.seed).choice(kept, options.rows, replace=False))
+        kept = np.sort(
+            np.random.default_rng(options.seed).choice(kept, options.rows, replace=False)
+        )
     special = raw[[n for n in raw.columns if n in (id_name, roles.group, roles.fold, roles.time)]]
     if len(kept) < len(raw):
         table, special = (part.iloc[kept].reset_index(drop=True) for part in (table, special))
@@ -181,11 +197,16 @@ def load(sources: Sources, roles: Roles, options: Options, *, with_test: bool) -
 
 
 def _reasons(left_out: dict[str, str]) -> str:
-    return ", ".join(f"{name} ({reason})" for name, reason in left_out.items()) or "it has only the target"
+    return (
+        ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
+        or "it has only the target"
+    )
 
 
 def _feature_set(options: Options, table: pd.DataFrame) -> Literal["writeup", "raw", "auto"]:
-    fits = writeup.applies_to(table.columns) and all(table[n].dtype.kind in "iuf" for n in writeup.RAW)
+    fits = writeup.applies_to(table.columns) and all(
+        table[n].dtype.kind in "iuf" for n in writeup.RAW
+    )
     fits = fits and bool(table["f_27"].iloc[:100].astype("str").str.strip().str.len().eq(10).any())
     if options.features == "writeup" and not fits:
         raise InputError("--features writeup needs the competition's columns, f_00 to f_30.")

@@ -120,7 +120,9 @@ def _layout(path: Path) -> Layout:
     for separator in SEPARATORS:
         if separator not in text:
             continue
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+        )
         rows = [(reader.line_num, row) for row in _until_malformed(reader) if "".join(row).strip()]
         for width, count in Counter(len(row) for _, row in rows if len(row) > 1).most_common(1):
             if count > best[0]:

@@ -83,7 +83,9 @@ def infer_kinds(raw: pd.DataFrame, given: Mapping[str, str], decimal: str | None
 
 
 def _shows_points(raw: pd.DataFrame, kinds: dict[str, str]) -> bool:
-    numbers = (raw[name].iloc[:1000].astype("str") for name, kind in kinds.items() if kind == "number")
+    numbers = (
+        raw[name].iloc[:1000].astype("str") for name, kind in kinds.items() if kind == "number"
+    )
     return any(cells.str.contains(".", regex=False).any() for cells in numbers)
 
 
@@ -98,7 +100,9 @@ def convert_all(raw: pd.DataFrame, kinds: Mapping[str, str]) -> tuple[pd.DataFra
 
 def added_by(function: Code, table: pd.DataFrame) -> pd.DataFrame:
     try:
-        added = function.load()(table.astype({n: "float64" for n in table.select_dtypes("number")}))
+        added = function.load()(
+            table.astype(dict.fromkeys(table.select_dtypes("number"), "float64"))
+        )
     except Exception as error:
         raise InputError(f"The feature function raised {type(error).__name__}: {error}") from error
     if not isinstance(added, pd.DataFrame) or not added.index.equals(table.index):
@@ -112,7 +116,11 @@ def id_reason(name: str, column: pd.Series) -> str | None:
         return "an id"
     head = column.iloc[:20_000].dropna()
     numeric = column.dtype.kind in "iuf"
-    if column.dtype.kind == "M" or len(head) < 10 or (numeric and (head.astype(float) % 1 != 0).any()):
+    if (
+        column.dtype.kind == "M"
+        or len(head) < 10
+        or (numeric and (head.astype(float) % 1 != 0).any())
+    ):
         return None
     distinct = head.nunique()
     if numeric and distinct >= max(10, len(head) / 20):
@@ -129,7 +137,9 @@ def id_reason(name: str, column: pd.Series) -> str | None:
         dense = float(column.max()) - float(column.min()) < 1.1 * len(column)
         return "a row number" if ordered or dense else None
     text = head.astype("str")
-    if text.str.fullmatch(f"({SERIAL})").mean() > 0.95 or text.is_monotonic_increasing and text.str.contains(r"\d").all():
+    if text.str.fullmatch(f"({SERIAL})").mean() > 0.95 or (
+        text.is_monotonic_increasing and text.str.contains(r"\d").all()
+    ):
         return "an id"
     if column.dtype == "category" and column.nunique() == len(column):
         return "different on every row"

@@ -102,4 +102,6 @@ def _download() -> Path:
         status = getattr(error.response, "status_code", 0)
         raise InputError(advice.get(status, f"Kaggle answered: {error}")) from error
     except OSError as error:
-        raise InputError(f"Cannot reach Kaggle ({type(error).__name__}). Check the network.") from error
+        raise InputError(
+            f"Cannot reach Kaggle ({type(error).__name__}). Check the network."
+        ) from error

@@ -64,7 +64,9 @@ def split_rows(
         else:
             folds = stratified_folds(labels, count, options.seed, groups)
             split = Split(folds, names, f"{count} stratified folds")
-    blocks = dict(enumerate(split.names)) | ({-1: "before the first"} if split.in_time_order else {})
+    blocks = dict(enumerate(split.names)) | (
+        {-1: "before the first"} if split.in_time_order else {}
+    )
     for fold, name in blocks.items():
         if len(np.unique(labels[split.folds == fold])) < 2:
             raise InputError(f"Fold {name} does not have both classes. {advice}")
@@ -88,7 +90,9 @@ def _own_folds(column: pd.Series) -> Split:
     if "" in names:
         raise InputError(f"The fold column {column.name!r} has blank cells.")
     if not 2 <= len(names) <= 100:
-        raise InputError(f"The fold column {column.name!r} has {len(names):,} values; use 2 to 100.")
+        raise InputError(
+            f"The fold column {column.name!r} has {len(names):,} values; use 2 to 100."
+        )
     folds = pd.Index(names).get_indexer(pd.Index(cells)).astype(np.int16)[codes]
     return Split(folds, names, f"{len(names)} folds from {column.name}")
 

@@ -47,7 +47,9 @@ def _published(names: list[str], statistic: str) -> np.ndarray:
     return PUBLISHED.loc[names, statistic].to_numpy()
 
 
-def _centres(world: World, rng: np.random.Generator, names: list[str], spread: np.ndarray) -> np.ndarray:
+def _centres(
+    world: World, rng: np.random.Generator, names: list[str], spread: np.ndarray
+) -> np.ndarray:
     """[2 * clusters, columns] in standard deviations; tails' clusters come first."""
     # The pushes already give their own columns the published correlation with the target.
     pushed = np.isin(names, [term for terms, *_ in writeup.INTERACTIONS.values() for term in terms])
@@ -93,7 +95,9 @@ class _Generator:
         self.slope_noise = np.sqrt(unexplained * (1 - world.slope_share))
 
         self.centres = _centres(world, rng, FLOATS, np.full(8, world.float_spread))
-        shapes = np.eye(8) + world.float_shape * rng.standard_normal((2 * world.clusters, 8, 8)) / 8**0.5
+        shapes = (
+            np.eye(8) + world.float_shape * rng.standard_normal((2 * world.clusters, 8, 8)) / 8**0.5
+        )
         within = np.square(shapes).sum(axis=2).mean(axis=0)
         self.shapes = shapes * np.sqrt((1 - world.float_spread) / within)[:, None]
         self.float_levels = {}

@@ -33,7 +33,9 @@ class _Station(WorkerPlugin):
         self.scratch = Path(tempfile.mkdtemp(dir=worker.local_directory))
         log = self.scratch / "workers.log"
         threads = worker.state.nthreads
-        self.pool = LocalPool(self.table, self.scratch, log, size=threads, has_spare=False, limit=self.limit)
+        self.pool = LocalPool(
+            self.table, self.scratch, log, size=threads, has_spare=False, limit=self.limit
+        )
         del self.table  # the pool's file has it now
 
     def teardown(self, worker: Any) -> None:
@@ -77,7 +79,9 @@ class ClusterPool:
             self._client.register_plugin(_Station(table, limit), name=self._station)
         except Exception as error:
             self.close()
-            raise InputError(f"The cluster at {address} has no worker with foldboard: {error}") from error
+            raise InputError(
+                f"The cluster at {address} has no worker with foldboard: {error}"
+            ) from error
         self._executor = self._client.get_executor(pure=False)
 
     @property

@@ -54,7 +54,9 @@ class Code:
         class Noting(cloudpickle.Pickler):
             def reducer_override(self, obj: Any) -> Any:
                 is_module = isinstance(obj, type(sys))
-                modules.add(obj.__name__ if is_module else getattr(obj, "__module__", None) or "sys")
+                modules.add(
+                    obj.__name__ if is_module else getattr(obj, "__module__", None) or "sys"
+                )
                 return super().reducer_override(obj)
 
         with tempfile.SpooledTemporaryFile() as buffer:
@@ -77,7 +79,9 @@ class Code:
         sys.path[:] = [str(folder), *(p for p in sys.path if not p.startswith(_scratch().name))]
         if self.pickled:
             return cloudpickle.loads(base64.b64decode(self.pickled))
-        return reduce(getattr, self.attribute.split("."), importlib.import_module(self._alias(folder)))
+        return reduce(
+            getattr, self.attribute.split("."), importlib.import_module(self._alias(folder))
+        )
 
     def _alias(self, folder: Path) -> str:
         """A name under which the user's file is found, though it be called models.py."""
@@ -112,7 +116,8 @@ def _own_folders() -> list[Path]:
     return [
         folder
         for folder in folders
-        if not folder.is_relative_to(library) and not {"site-packages", "dist-packages"} & set(folder.parts)
+        if not folder.is_relative_to(library)
+        and not {"site-packages", "dist-packages"} & set(folder.parts)
     ]
 
 
@@ -128,7 +133,11 @@ def _gather(modules: list[str], folders: list[Path]) -> tuple[dict[str, str], di
         stems = ["/".join(parts[: i + 1]) for i in range(len(parts))]
         for name in (stem + ending for stem in stems for ending in (".py", "/__init__.py")):
             file = next((f / name for f in folders if (f / name).is_file()), None)
-            if file and name not in sources and not any(file.is_relative_to(ours / p) for p in OUR_PACKAGES):
+            if (
+                file
+                and name not in sources
+                and not any(file.is_relative_to(ours / p) for p in OUR_PACKAGES)
+            ):
                 sources[name] = importlib.util.decode_source(file.read_bytes())
                 waiting += _imports(sources[name], name)
     installed = _distributions()

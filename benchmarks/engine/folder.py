@@ -59,7 +59,9 @@ class RunFolder:
         self.replace(self.path / name, content)
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
-        text = json.dumps({"format": FORMAT} | content, indent=1, allow_nan=False, ensure_ascii=False)
+        text = json.dumps(
+            {"format": FORMAT} | content, indent=1, allow_nan=False, ensure_ascii=False
+        )
         self.write(name, f"{text}\n".encode())
 
     def read_json(self, name: str) -> dict[str, Any] | None:

@@ -40,7 +40,11 @@ class Table:
             chosen = self.folds < fold if self.in_time_order else self.folds != fold
         labels = np.array(self.labels[chosen])
         groups, repeats = (None if a is None else a[chosen] for a in (self.groups, self.repeats))
-        return self.rows[chosen].reset_index(drop=True), labels, joined(groups, copies(repeats, labels))
+        return (
+            self.rows[chosen].reset_index(drop=True),
+            labels,
+            joined(groups, copies(repeats, labels)),
+        )
 
 
 @dataclass
@@ -136,7 +140,9 @@ class Score:
                 Path(folder, name).write_bytes(content)
             model.load(Path(folder))
         assert table.test is not None
-        return Outcome(_predict(Recipe.from_dict(json.loads(files["features.json"])), model, table.test))
+        return Outcome(
+            _predict(Recipe.from_dict(json.loads(files["features.json"])), model, table.test)
+        )
 
 
 Job = Discover | Fit | Score

@@ -33,7 +33,14 @@ class Pool(Protocol):
 
 class LocalPool:
     def __init__(
-        self, table: Table, scratch: Path, log: Path, *, size: int, has_spare: bool, limit: float | None
+        self,
+        table: Table,
+        scratch: Path,
+        log: Path,
+        *,
+        size: int,
+        has_spare: bool,
+        limit: float | None,
     ) -> None:
         self.size, self.has_spare, self._limit = size, has_spare, limit
         self._table_file = scratch.resolve() / "table"
@@ -66,10 +73,14 @@ class LocalPool:
         self._threads.shutdown(cancel_futures=True)
 
 
-def local_pool(table: Table, scratch: Path, log: Path, jobs: int | None, limit: float | None) -> LocalPool:
+def local_pool(
+    table: Table, scratch: Path, log: Path, jobs: int | None, limit: float | None
+) -> LocalPool:
     """Unless told otherwise, a worker a core, as far as memory allows."""
     affordable = affordable_workers(*table.rows.shape)
-    size = jobs or min(affordable, joblib.cpu_count(), psutil.cpu_count(logical=False) or affordable)
+    size = jobs or min(
+        affordable, joblib.cpu_count(), psutil.cpu_count(logical=False) or affordable
+    )
     has_spare = jobs is None and limit is None and 1 < size < affordable
     return LocalPool(table, scratch, log, size=size, has_spare=has_spare, limit=limit)
 
@@ -100,6 +111,8 @@ def _execute(table_file: Path, job: Job, needed: list[Outcome]) -> Outcome | Fai
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             return Failure("the disk is full")
         lines = str(error).strip().splitlines()
-        return Failure(f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__)
+        return Failure(
+            f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__
+        )
     outcome.seconds = time.perf_counter() - start
     return outcome

@@ -95,13 +95,19 @@ class Runner:
         self.on_progress(total, total, 0)
 
     def _next(
-        self, waiting: dict[str, _Task], done: dict[str, Outcome | Failure], running: list[_Task], pool: Pool
+        self,
+        waiting: dict[str, _Task],
+        done: dict[str, Outcome | Failure],
+        running: list[_Task],
+        pool: Pool,
     ) -> str | None:
         ready = [key for key, task in waiting.items() if all(need in done for need in task.needs)]
         if not ready:
             return None
         # Five long folds on two cores: three share the cores at the end, and none stands idle.
-        long_last = len(waiting) == 1 and self._seconds.get(waiting[ready[0]].kind, 0) > WORTH_SHARING
+        long_last = (
+            len(waiting) == 1 and self._seconds.get(waiting[ready[0]].kind, 0) > WORTH_SHARING
+        )
         if len(running) >= pool.size + (pool.has_spare and long_last):
             return None
 

@@ -35,7 +35,9 @@ class ModelSpec:
 
     def import_adapter(self) -> Any:
         """Only in a worker: this loads the model's library."""
-        return import_module(f"models.adapters.{self.file.stem}" if self.file else "models.plugin").Adapter
+        return import_module(
+            f"models.adapters.{self.file.stem}" if self.file else "models.plugin"
+        ).Adapter
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,16 @@ def parse_models(given: str | Sequence[Any] | Mapping[str, Any]) -> list[Entrant
     else:
         entrants = []
         for item in given if isinstance(given, list | tuple) else [given]:
-            for entrant in map(_parse, BUILT_IN if isinstance(item, str) and item == "all" else [item]):
+            for entrant in map(
+                _parse, BUILT_IN if isinstance(item, str) and item == "all" else [item]
+            ):
                 entrants += [] if entrant in entrants else [entrant]
     names = [entrant.name for entrant in entrants]
     for name in names:
         if name in RESERVED or names.count(name) > 1:
-            raise InputError(f"The row name {name!r} is taken. Name the model as NAME=MODEL, or pass a dict.")
+            raise InputError(
+                f"The row name {name!r} is taken. Name the model as NAME=MODEL, or pass a dict."
+            )
     if not entrants:
         raise InputError("Name at least one model.")
     return entrants

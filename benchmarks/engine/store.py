@@ -18,12 +18,24 @@ from benchmarks.engine.folder import RunFolder
 from benchmarks.engine.jobs import Fit, Job, Outcome, Score, Table
 
 ROOT = Path(__file__).parents[2]
-LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "xgboost", "lightgbm", "tensorflow", "keras")
+LIBRARIES = (
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "scikit-learn",
+    "xgboost",
+    "lightgbm",
+    "tensorflow",
+    "keras",
+)
 
 
 @cache
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: metadata.version(name) for name in LIBRARIES}
+    return {"python": platform.python_version()} | {
+        name: metadata.version(name) for name in LIBRARIES
+    }
 
 
 @cache
@@ -70,7 +82,9 @@ class Store:
         if isinstance(job, Score):
             parts.append(self._test_fingerprint)
         adapter = job.model.file if isinstance(job, Fit | Score) else None
-        return digest([*(part.encode() for part in parts), adapter.read_bytes() if adapter else b""])
+        return digest(
+            [*(part.encode() for part in parts), adapter.read_bytes() if adapter else b""]
+        )
 
     def get(self, job: Job) -> Outcome | None:
         """None for an entry that is absent, damaged or lacks the files that the job keeps."""
@@ -88,7 +102,12 @@ class Store:
 
     def put(self, job: Job, outcome: Outcome) -> None:
         key = self.key(job)
-        facts = {"key": key, "details": outcome.details, "seconds": outcome.seconds, "files": list(outcome.files)}
+        facts = {
+            "key": key,
+            "details": outcome.details,
+            "seconds": outcome.seconds,
+            "files": list(outcome.files),
+        }
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as entry:
             entry.writestr("facts.json", json.dumps(facts))

@@ -21,7 +21,9 @@ import psutil
 
 ENVIRONMENT = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NPROC"], "1"),
-    **dict.fromkeys(["TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "LOKY_MAX_CPU_COUNT"], "1"),
+    **dict.fromkeys(
+        ["TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "LOKY_MAX_CPU_COUNT"], "1"
+    ),
     "KERAS_BACKEND": "tensorflow",
     # Full-width vectors, and the compiler's quick passes only: faster to compile and to run.
     "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512 --xla_backend_optimization_level=1",
@@ -113,7 +115,9 @@ def _kill(pid: int) -> None:
 def _cause_of_death(status: int) -> str:
     if status == -9:
         return "its process was killed, most likely for lack of memory"
-    return f"its process died ({signal.strsignal(-status) if status < 0 else f'exit status {status}'})"
+    return (
+        f"its process died ({signal.strsignal(-status) if status < 0 else f'exit status {status}'})"
+    )
 
 
 def _listen(requests: IO[bytes], inbox: queue.Queue[bytes]) -> None:

@@ -39,10 +39,21 @@ class Axis:
             values = [m * 10.0**p for p in powers for m in ((1,) if len(powers) > 4 else (1, 3))]
         else:
             unit = 10.0 ** math.floor(math.log10((self.high - self.low) / 4))
-            step = next(unit * m for m in (1, 2, 5, 10) if (self.high - self.low) / (unit * m) <= 4.5)
-            values = [i * step for i in range(math.floor(self.low / step), math.ceil(self.high / step) + 1)]
+            step = next(
+                unit * m for m in (1, 2, 5, 10) if (self.high - self.low) / (unit * m) <= 4.5
+            )
+            values = [
+                i * step
+                for i in range(math.floor(self.low / step), math.ceil(self.high / step) + 1)
+            ]
         inside = [value for value in values if self.low <= value <= self.high]
-        return [(float(self.at(v)), np.format_float_positional(round(v, 12), 6, fractional=False, trim="-")) for v in inside]
+        return [
+            (
+                float(self.at(v)),
+                np.format_float_positional(round(v, 12), 6, fractional=False, trim="-"),
+            )
+            for v in inside
+        ]
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,13 @@ class Plot:
     dots: bool = False
 
     def points(self, series: Series) -> list[tuple[float, float]]:
-        return list(zip(self.x.at(series.x).tolist(), np.round(100 - self.y.at(series.y), 2).tolist(), strict=True))
+        return list(
+            zip(
+                self.x.at(series.x).tolist(),
+                np.round(100 - self.y.at(series.y), 2).tolist(),
+                strict=True,
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -90,7 +107,9 @@ class Intervals:
         rows = sorted(self.rows, key=lambda row: row.value)
 
         def ends(rows: list[Range]) -> list[float]:
-            reaches = [(row.low, row.high, row.value - row.outer, row.value + row.outer) for row in rows]
+            reaches = [
+                (row.low, row.high, row.value - row.outer, row.value + row.outer) for row in rows
+            ]
             return [*self.marks, *(end for reach in reaches for end in reach)]
 
         if len(rows) > 2 and not self.bars and np.ptp(ends(rows)) > 8 * np.ptp(ends(rows[1:])) > 0:
@@ -106,13 +125,29 @@ class Graph:
     @classmethod
     def ring(cls, groups: list[list[str]], edges: list[tuple[str, str, float]]) -> "Graph":
         """The linked columns round a circle of radius 100, one branch after the other."""
-        linked = list(dict.fromkeys(name for first, second, _ in edges for name in (first, second)))[:48]
-        sides = [(name, side) for side, names in enumerate(groups) for name in names if name in linked]
+        linked = list(
+            dict.fromkeys(name for first, second, _ in edges for name in (first, second))
+        )[:48]
+        sides = [
+            (name, side) for side, names in enumerate(groups) for name in names if name in linked
+        ]
         nodes = []
         for i, (name, side) in enumerate(sides):
             angle = 2 * math.pi * (i + side + 0.5) / (len(sides) + 2) - math.pi / 2
-            nodes.append((name, side, round(100 * math.cos(angle), 1), round(100 * math.sin(angle), 1), round(math.degrees(angle), 1)))
+            nodes.append(
+                (
+                    name,
+                    side,
+                    round(100 * math.cos(angle), 1),
+                    round(100 * math.sin(angle), 1),
+                    round(math.degrees(angle), 1),
+                )
+            )
         where = {name: (x, y) for name, _, x, y, _ in nodes}
         strongest = max(weight for _, _, weight in edges)
-        drawn = [(*where[a], *where[b], round(w / strongest, 2)) for a, b, w in edges if a in where and b in where]
+        drawn = [
+            (*where[a], *where[b], round(w / strongest, 2))
+            for a, b, w in edges
+            if a in where and b in where
+        ]
         return cls(nodes, drawn)

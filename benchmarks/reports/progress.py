@@ -20,8 +20,20 @@ class Messages:
     def __init__(self, *, quiet: bool) -> None:
         self._console = Console(stderr=True, quiet=quiet, highlight=False)
         self._console.soft_wrap = not self._console.is_terminal
-        columns = (TextColumn("Jobs"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
-        self._bar = Progress(*columns, console=self._console, transient=True, refresh_per_second=2, redirect_stdout=False)
+        columns = (
+            TextColumn("Jobs"),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}"),
+        )
+        self._bar = Progress(
+            *columns,
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=False,
+        )
         self._task = self._bar.add_task("")
         self._last_line = time.monotonic()
 
@@ -61,9 +73,13 @@ def account(dataset: Dataset) -> list[tuple[str, str]]:
         by_kind[kind].append(name)
     lines += [f"  {kind}: {_listed(names)}" for kind, names in by_kind.items()]
     if dataset.left_out:
-        lines.append(f"  left out: {_listed([f'{n} ({why})' for n, why in dataset.left_out.items()])}")
+        lines.append(
+            f"  left out: {_listed([f'{n} ({why})' for n, why in dataset.left_out.items()])}"
+        )
     lines += [f"  {note}" for note in dataset.notes[-MOST_NAMES:]]
-    return [(line, "") for line in lines] + [(line, "bold yellow") for line in giveaway_warning(dataset.giveaways)]
+    return [(line, "") for line in lines] + [
+        (line, "bold yellow") for line in giveaway_warning(dataset.giveaways)
+    ]
 
 
 def _listed(names: list[str]) -> str:

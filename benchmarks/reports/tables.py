@@ -55,12 +55,27 @@ def leaderboard(result: Json) -> Sheet:
             notes.append(f"{row['name']} {row['status']}: {row['reason']}")
             continue
         gap = row["vs_best"]
-        against = [f"{gap['delta']:+.5f}", "worse" if gap["verdict"] == "worse" else "unclear"] if gap else ["", "best"]
+        against = (
+            [f"{gap['delta']:+.5f}", "worse" if gap["verdict"] == "worse" else "unclear"]
+            if gap
+            else ["", "best"]
+        )
         interval = f"{row['ci_low']:.5f}-{row['ci_high']:.5f}"
-        rows.append([str(rank), row["name"], f"{row['auc']:.5f}", interval, *against, _seconds(row["seconds"])])
+        rows.append(
+            [
+                str(rank),
+                row["name"],
+                f"{row['auc']:.5f}",
+                interval,
+                *against,
+                _seconds(row["seconds"]),
+            ]
+        )
         if row["name"] == "ensemble":
             weights = sorted(row["weights"].items(), key=lambda item: -item[1])
-            notes.append("Ensemble weights (cross-fitted): " + ", ".join(f"{n} {w:.2f}" for n, w in weights))
+            notes.append(
+                "Ensemble weights (cross-fitted): " + ", ".join(f"{n} {w:.2f}" for n, w in weights)
+            )
     if any(row[5] == "unclear" for row in rows):
         notes.insert(0, "unclear: no detectable difference from the best.")
     if (best := result["data"]["best_possible_auc"]) is not None:
@@ -80,17 +95,36 @@ def rules(result: Json) -> Sheet:
         ]
         for rule in result["summary"]
     ]
-    return Sheet("Rules found in the training rows", ["expression", "thresholds", "target rate steps", "folds"], "LLLr", rows)
+    return Sheet(
+        "Rules found in the training rows",
+        ["expression", "thresholds", "target rate steps", "folds"],
+        "LLLr",
+        rows,
+    )
 
 
 def ablation(result: Json) -> Sheet:
     rows = [
         [row["model"], row["group"]]
-        + (["", "", "failed"] if row["delta"] is None else [f"{row['delta']:+.5f}", _span(row["ci_low"], row["ci_high"]), row["verdict"].replace("no detectable effect", "unclear")])
+        + (
+            ["", "", "failed"]
+            if row["delta"] is None
+            else [
+                f"{row['delta']:+.5f}",
+                _span(row["ci_low"], row["ci_high"]),
+                row["verdict"].replace("no detectable effect", "unclear"),
+            ]
+        )
         for row in result["rows"]
     ]
     notes = ["change: AUC without the group minus AUC with it. The noise is a control."]
-    return Sheet(f"Ablation on {data_label(result)}", ["model", "group", "change", "95% interval", "verdict"], "LLrrl", rows, notes)
+    return Sheet(
+        f"Ablation on {data_label(result)}",
+        ["model", "group", "change", "95% interval", "verdict"],
+        "LLrrl",
+        rows,
+        notes,
+    )
 
 
 def ladder(result: Json) -> Sheet:
@@ -98,7 +132,12 @@ def ladder(result: Json) -> Sheet:
     aucs = {(row["model"], row["step"]): f"{row['auc']:.5f}" for row in result["ladder"]}
     models = dict.fromkeys(model for model, _ in aucs)
     rows = [[model, *(aucs.get((model, step), "") for step in steps)] for model in models]
-    return Sheet(f"AUC as features are added, on {data_label(result)}", ["model", *steps], "L" + "r" * len(steps), rows)
+    return Sheet(
+        f"AUC as features are added, on {data_label(result)}",
+        ["model", *steps],
+        "L" + "r" * len(steps),
+        rows,
+    )
 
 
 def findings(result: Json) -> Sheet:
@@ -116,11 +155,22 @@ def findings(result: Json) -> Sheet:
         "The interval allows for the rows, the training and the number of comparisons. "
         f"Findings 4 to 7 are judged against a margin of {result['margin']} AUC."
     ]
-    return Sheet(f"Findings on {data_label(result)}", ["#", "finding", "change", "interval", "verdict"], "rLrrl", rows, notes)
+    return Sheet(
+        f"Findings on {data_label(result)}",
+        ["#", "finding", "change", "interval", "verdict"],
+        "rLrrl",
+        rows,
+        notes,
+    )
 
 
 def of_run(files: dict[str, Json]) -> list[Sheet]:
-    makers = [("leaderboard", leaderboard), ("rules", rules), ("ablation", ablation), ("ablation", ladder)]
+    makers = [
+        ("leaderboard", leaderboard),
+        ("rules", rules),
+        ("ablation", ablation),
+        ("ablation", ladder),
+    ]
     return [sheet for name, make in makers if name in files and (sheet := make(files[name])).rows]
 
 
@@ -129,7 +179,12 @@ def show(sheets: list[Sheet], console: Console | None = None) -> None:
     for sheet in sheets:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for name, align in zip(sheet.header, sheet.align, strict=True):
-            table.add_column(Text(name), justify="right" if align == "r" else "left", no_wrap=align != "L", overflow="fold")
+            table.add_column(
+                Text(name),
+                justify="right" if align == "r" else "left",
+                no_wrap=align != "L",
+                overflow="fold",
+            )
         for row in sheet.rows:
             table.add_row(*(Text(printable(cell)) for cell in row))
         console.print()

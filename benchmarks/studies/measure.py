@@ -65,10 +65,14 @@ def aucs(leaderboard: dict[str, Any]) -> dict[str, float]:
 def save(name: str, sections: dict[str, Any]) -> None:
     """Replace these sections of results/NAME.json, and keep its others."""
     file = RESULTS / f"{name}.json"
-    RESULTS.mkdir(exist_ok=True)
     earlier = json.loads(file.read_text()) if file.exists() else {}
-    content = earlier | {"hardware": hardware(), "versions": versions()} | sections
-    file.write_text(json.dumps(content, indent=1) + "\n")
+    keep(name, earlier | {"versions": versions()} | sections)
+
+
+def keep(name: str, content: dict[str, Any]) -> None:
+    RESULTS.mkdir(exist_ok=True)
+    text = json.dumps(content | {"hardware": hardware()}, indent=1, ensure_ascii=False)
+    (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
 
 
 def hardware() -> str:

@@ -11,10 +11,16 @@ from features.rules import Operation, Rule
 SHAPES = (lambda z: z, np.tanh, np.sin, lambda z: z**2 / 2, np.abs)
 
 
-def planted_table(seed: int, rows: int, width: int, rule_count: int) -> tuple[pd.DataFrame, np.ndarray, list[Rule]]:
+def planted_table(
+    seed: int, rows: int, width: int, rule_count: int
+) -> tuple[pd.DataFrame, np.ndarray, list[Rule]]:
     """Columns of mixed distributions and scales; a smooth additive effect, plus the rules."""
     rng = np.random.default_rng(seed)
-    draws = (rng.standard_normal, lambda n: rng.uniform(0.2, 3, n), lambda n: rng.lognormal(0, 0.5, n))
+    draws = (
+        rng.standard_normal,
+        lambda n: rng.uniform(0.2, 3, n),
+        lambda n: rng.lognormal(0, 0.5, n),
+    )
     x = np.array([draws[rng.integers(3)](rows) for _ in range(width)])
     z = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
     logits = np.zeros(rows)
@@ -50,7 +56,9 @@ def disguised_stand_in(rows: int, seed: int = 1) -> tuple[pd.DataFrame, list[Rul
     table = standin.generate(rows)
     names = {old: f"c{i}" for i, old in enumerate(rng.permutation(writeup.SOURCE_COLUMNS))}
     signs = {old: int(rng.choice([-1, 1])) for old in writeup.RAW}
-    disguised = pd.DataFrame({new: table[old] * signs[old] if old in signs else table[old] for old, new in names.items()})
+    disguised = pd.DataFrame(
+        {new: table[old] * signs[old] if old in signs else table[old] for old, new in names.items()}
+    )
     rules = [
         Rule("sum", [names[term] for term in terms], [signs[term] for term in terms], [low, high])
         for terms, low, high in writeup.INTERACTIONS.values()
@@ -62,7 +70,15 @@ def threshold_error(found: list[Rule], true: Rule) -> float:
     """How far the two thresholds are off; infinite unless the very expression was found."""
     for rule in found:
         for sign in (1, -1):
-            weights = {name: sign * weight for name, weight in zip(rule.columns, rule.weights, strict=False)}
-            if weights == dict(zip(true.columns, true.weights, strict=True)) and len(rule.thresholds) == 2:
-                return float(np.abs(np.sort(np.multiply(rule.thresholds, sign)) - true.thresholds).max())
+            weights = {
+                name: sign * weight
+                for name, weight in zip(rule.columns, rule.weights, strict=False)
+            }
+            if (
+                weights == dict(zip(true.columns, true.weights, strict=True))
+                and len(rule.thresholds) == 2
+            ):
+                return float(
+                    np.abs(np.sort(np.multiply(rule.thresholds, sign)) - true.thresholds).max()
+                )
     return float("inf")

@@ -52,18 +52,33 @@ class Bench:
         """Seconds from an empty store, leaderboard.json and oof.parquet."""
         out = Path(tempfile.mkdtemp(dir=self.scratch))
         seconds = measure("benchmarks.run", *self.arguments, *options, "--out", out).seconds
-        return seconds, json.loads((out / "leaderboard.json").read_text()), pd.read_parquet(out / "oof.parquet")
+        return (
+            seconds,
+            json.loads((out / "leaderboard.json").read_text()),
+            pd.read_parquet(out / "oof.parquet"),
+        )
 
     def peer(self, peer: str, python: str | None, kept: Path) -> tuple[Score, float] | None:
         file = kept.resolve() / f"{self.name}.{peer}.npz"
         if python and not file.exists():
             kept.mkdir(parents=True, exist_ok=True)
-            arguments = [peer, self.file, self.entry.target, file, *self.entry.drop, *self.entry.ids]
-            subprocess.run([python, PEER_SCRIPT, *map(str, arguments)], check=True, cwd=self.scratch)
+            arguments = [
+                peer,
+                self.file,
+                self.entry.target,
+                file,
+                *self.entry.drop,
+                *self.entry.ids,
+            ]
+            subprocess.run(
+                [python, PEER_SCRIPT, *map(str, arguments)], check=True, cwd=self.scratch
+            )
         if not file.exists():
             return None
         with np.load(file) as saved:
-            return Scorer(saved["labels"], self.folds).score(saved["predictions"]), float(saved["seconds"])
+            return Scorer(saved["labels"], self.folds).score(saved["predictions"]), float(
+                saved["seconds"]
+            )
 
 
 def score(oof: pd.DataFrame, row: str) -> Score:
@@ -79,15 +94,28 @@ def paired_error(first: list[Score], second: list[Score]) -> float:
 def table_options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="holds the tables")
-    parser.add_argument("--list", type=Path, default=Path(__file__).with_suffix(".toml"), help="which tables, and their targets")
+    parser.add_argument(
+        "--list",
+        type=Path,
+        default=Path(__file__).with_suffix(".toml"),
+        help="which tables, and their targets",
+    )
     parser.add_argument("--only", nargs="+", metavar="NAME")
-    parser.add_argument("--peers", type=Path, default=Path("results/runs/peers"), help="where the peers' predictions are kept")
+    parser.add_argument(
+        "--peers",
+        type=Path,
+        default=Path("results/runs/peers"),
+        help="where the peers' predictions are kept",
+    )
     return parser
 
 
 def benches(given: argparse.Namespace, scratch: str) -> list[Bench]:
     entries = tomllib.loads(given.list.read_text())
-    return [Bench(name, Entry(**entries[name]), given.folder, Path(scratch)) for name in given.only or entries]
+    return [
+        Bench(name, Entry(**entries[name]), given.folder, Path(scratch))
+        for name in given.only or entries
+    ]
 
 
 def main() -> None:
@@ -98,7 +126,10 @@ def main() -> None:
     records = {}
     with tempfile.TemporaryDirectory() as scratch:
         for bench in benches(given, scratch):
-            runs = [bench.ours("--seed", seed) for seed in range(given.seeds if bench.entry.peers else 1)]
+            runs = [
+                bench.ours("--seed", seed)
+                for seed in range(given.seeds if bench.entry.peers else 1)
+            ]
             record = {
                 "rows": len(runs[0][2]),
                 "seeds": len(runs),
@@ -109,7 +140,11 @@ def main() -> None:
             for peer, python in (("lightgbm", sys.executable), ("autogluon", given.autogluon)):
                 if bench.entry.peers and (found := bench.peer(peer, python, given.peers)):
                     error = paired_error([score(oof, "ensemble") for _, _, oof in runs], [found[0]])
-                    record["peers"][peer] = {"auc": found[0].auc, "seconds": found[1], "paired_error": error}
+                    record["peers"][peer] = {
+                        "auc": found[0].auc,
+                        "seconds": found[1],
+                        "paired_error": error,
+                    }
             records[bench.name] = record
             print(bench.name, json.dumps(record), flush=True)
     save("tables", {"tables": records})

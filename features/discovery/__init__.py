@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from features.coding import NumberCoding
-from features.folds import stratified_folds
-from features.discovery.crosses import find_crosses
 from features.discovery.branches import find_branches
-from features.discovery.confirm import find_rules
+from features.discovery.crosses import find_crosses
+from features.discovery.rules import find_rules
+from features.folds import stratified_folds
 from features.recipe import FeatureSet, Recipe
 from features.rules import Structure
 
@@ -17,7 +17,12 @@ CROSSED_CELLS = 2_000_000  # rows times crosses; every combination that occurs i
 
 
 def discover(
-    features: FeatureSet, table: pd.DataFrame, labels: np.ndarray, groups: np.ndarray | None, *, seed: int
+    features: FeatureSet,
+    table: pd.DataFrame,
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    *,
+    seed: int,
 ) -> Structure:
     rng = np.random.default_rng(seed)
     size = min(SAMPLE_ROWS, max(5000, SAMPLE_CELLS // table.shape[1]))
@@ -32,14 +37,20 @@ def discover(
     categories = {coding.column for coding in recipe.categories}
     # Adding integer codes up means nothing.
     numbers = {n: table[n].to_numpy() for n in table.select_dtypes("number") if n not in categories}
-    rules = find_rules(numbers, labels, chosen, matrix, None if groups is None else groups[chosen], seed)
-    distinct = np.ones(len(chosen), bool) if groups is None else ~pd.Index(groups[chosen]).duplicated()
+    rules = find_rules(
+        numbers, labels, chosen, matrix, None if groups is None else groups[chosen], seed
+    )
+    distinct = (
+        np.ones(len(chosen), bool) if groups is None else ~pd.Index(groups[chosen]).duplicated()
+    )
     values, scores = ({n: v[distinct] for n, v in columns.items()} for columns in (values, scores))
     crosses = find_crosses(values, categories, scores, sample_labels[distinct])
     return Structure(rules, crosses[: CROSSED_CELLS // len(labels)], branches, edges)
 
 
-def _scores(recipe: Recipe, values: dict[str, np.ndarray | pd.Categorical], labels: np.ndarray) -> dict[str, np.ndarray]:
+def _scores(
+    recipe: Recipe, values: dict[str, np.ndarray | pd.Categorical], labels: np.ndarray
+) -> dict[str, np.ndarray]:
     """One tame number a column: a category stands in by its cross-fitted target rate."""
     scores = {}
     for number in recipe.numbers:

@@ -6,15 +6,26 @@ CHANCE_Z = 3  # a link weaker than this is noise
 EDGES_SHOWN = 80
 
 
-def find_branches(scores: dict[str, np.ndarray], labels: np.ndarray) -> tuple[list[list[str]], list[tuple[str, str, float]]]:
+def find_branches(
+    scores: dict[str, np.ndarray], labels: np.ndarray
+) -> tuple[list[list[str]], list[tuple[str, str, float]]]:
     names = list(scores)
     if len(names) < 4:
         return [], []
     links = _links(np.array(list(scores.values()), np.float32).T, labels)
     side = _cut(links)
-    first, second = np.unravel_index(np.argsort(-np.triu(links), axis=None)[:EDGES_SHOWN], links.shape)
-    edges = [(names[i], names[j], float(links[i, j])) for i, j in zip(first, second, strict=True) if i < j and links[i, j]]
-    return [[name for name, s in zip(names, side, strict=True) if s == which] for which in (side[0], not side[0])], edges
+    first, second = np.unravel_index(
+        np.argsort(-np.triu(links), axis=None)[:EDGES_SHOWN], links.shape
+    )
+    edges = [
+        (names[i], names[j], float(links[i, j]))
+        for i, j in zip(first, second, strict=True)
+        if i < j and links[i, j]
+    ]
+    return [
+        [name for name, s in zip(names, side, strict=True) if s == which]
+        for which in (side[0], not side[0])
+    ], edges
 
 
 def _links(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -23,7 +34,9 @@ def _links(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     rows = len(x)
     gram = x.T @ x / rows
     centred = (labels - labels.mean()).astype(np.float32)
-    residual = centred - x @ np.linalg.solve(gram + 0.01 * np.eye(len(gram)), x.T @ centred / rows).astype(np.float32)
+    residual = centred - x @ np.linalg.solve(
+        gram + 0.01 * np.eye(len(gram)), x.T @ centred / rows
+    ).astype(np.float32)
     interaction = (x.T * (residual / (residual.std() + 1e-9))) @ x / rows
     links = np.maximum(np.hypot(gram, interaction) - CHANCE_Z / np.sqrt(rows), 0)
     np.fill_diagonal(links, 0)

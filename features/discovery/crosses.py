@@ -13,7 +13,10 @@ CONFIRMING_Z = 4
 
 
 def find_crosses(
-    values: dict[str, np.ndarray | pd.Categorical], categories: set[str], scores: dict[str, np.ndarray], labels: np.ndarray
+    values: dict[str, np.ndarray | pd.Categorical],
+    categories: set[str],
+    scores: dict[str, np.ndarray],
+    labels: np.ndarray,
 ) -> list[list[str]]:
     """Each pair has a category in it. `scores` is one number a column, for an additive fit."""
     if not categories:

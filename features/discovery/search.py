@@ -51,7 +51,9 @@ class Scanner:
         self.variances = expected * (1 - expected)
         low, self.centres, high = np.quantile(x[:, :20_000], [0.16, 0.5, 0.84], axis=1)
         self.scales = np.where(high > low, (high - low) / 2, x.std(axis=1) + 1e-30)
-        self.scaled = np.clip((x - self.centres[:, None]) / self.scales[:, None], -1e6, 1e6).astype(np.float32)
+        self.scaled = np.clip((x - self.centres[:, None]) / self.scales[:, None], -1e6, 1e6).astype(
+            np.float32
+        )
         tame = np.clip(self.scaled, -4, 4)
         self.covariance = np.atleast_2d(np.cov(tame))
         ridge = self.covariance + 1e-3 * np.eye(len(x))
@@ -71,13 +73,23 @@ class Scanner:
             z = combine("sum", [self._scaled[i] for i in columns], (weights / spread).tolist())
         else:
             value = np.nan_to_num(candidate.value(self._x), nan=0, posinf=1e30, neginf=-1e30)
-            low, centre, high = np.quantile(value[:: 1 + len(value) // 1000], [0.1, 0.5, 0.9], method="nearest") if len(value) else (0, 0, 0)
+            low, centre, high = (
+                np.quantile(value[:: 1 + len(value) // 1000], [0.1, 0.5, 0.9], method="nearest")
+                if len(value)
+                else (0, 0, 0)
+            )
             spread = (high - low) / 2.5 + 1e-30
             z = np.clip((value - centre) / spread, -1e6, 1e6).astype(np.float32)
         # Squashing gives long tails wide bins, and keeps narrow ones where the rows are.
         bins = ((z / (3 + np.abs(z)) + 1) * (BINS / 2)).astype(np.intp)
-        errors, variances = (np.concatenate([[0], np.cumsum(np.bincount(bins, w, BINS + 1))]) for w in (self._errors, self._variances))
-        below, above = variances[_EDGES] - variances[_BELOW] + 1, variances[_ABOVE] - variances[_EDGES] + 1
+        errors, variances = (
+            np.concatenate([[0], np.cumsum(np.bincount(bins, w, BINS + 1))])
+            for w in (self._errors, self._variances)
+        )
+        below, above = (
+            variances[_EDGES] - variances[_BELOW] + 1,
+            variances[_ABOVE] - variances[_EDGES] + 1,
+        )
         gap = (errors[_ABOVE] - errors[_EDGES]) / above - (errors[_EDGES] - errors[_BELOW]) / below
         strength = (gap**2 / (1 / above + 1 / below)).max(axis=0)
         if candidate.operation == "ratio":  # at zero it is a cut on the numerator alone
@@ -87,7 +99,9 @@ class Scanner:
         for _ in range(2):
             peak = int(strength.argmax())
             squashed = _EDGES[peak] / (BINS / 2) - 1
-            found.append((float(strength[peak]), float(centre + spread * 3 * squashed / (1 - abs(squashed)))))
+            found.append(
+                (float(strength[peak]), float(centre + spread * 3 * squashed / (1 - abs(squashed))))
+            )
             strength[max(0, peak - 18) : peak + 19] = 0
         return found
 
@@ -99,8 +113,12 @@ class Scanner:
         """The best forms of the most promising sets of columns, strongest first."""
         scored: dict[tuple[int, ...], list[tuple[float, Candidate]]] = {}
         for candidate in self._candidates(importance):
-            scored.setdefault(tuple(sorted(candidate.columns)), []).append((self.strength(candidate), candidate))
-        promising = sorted(scored.values(), key=lambda forms: -max(strength for strength, _ in forms))
+            scored.setdefault(tuple(sorted(candidate.columns)), []).append(
+                (self.strength(candidate), candidate)
+            )
+        promising = sorted(
+            scored.values(), key=lambda forms: -max(strength for strength, _ in forms)
+        )
         finalists = []
         for forms in _varied(promising):
             forms.sort(key=lambda form: -form[0])
@@ -116,9 +134,16 @@ class Scanner:
         crossed = np.triu(np.abs((signs * self.errors.astype(np.float32)) @ signs.T), 1)
         # A product of two centred columns can matter while neither does alone.
         hidden = [divmod(int(i), len(signs)) for i in np.argsort(-crossed, axis=None)[:10]]
-        pairs = [*combinations(sorted(ranked[:PAIR_COLUMNS]), 2), *((i, j) for i, j in hidden if i < j)]
+        pairs = [
+            *combinations(sorted(ranked[:PAIR_COLUMNS]), 2),
+            *((i, j) for i, j in hidden if i < j),
+        ]
         for pair in dict.fromkeys(pairs):
-            yield from (Candidate("product", pair), Candidate("ratio", pair), Candidate("ratio", pair[::-1]))
+            yield from (
+                Candidate("product", pair),
+                Candidate("ratio", pair),
+                Candidate("ratio", pair[::-1]),
+            )
             yield from self._sums(pair)
         for triple in combinations(sorted(ranked[:TRIPLE_COLUMNS]), 3):
             yield from self._sums(triple)
@@ -139,7 +164,9 @@ class Scanner:
     def _tuned(self, strength: float, best: Candidate) -> tuple[float, Candidate]:
         for factor in (1.6, 1.25, 1.1, 1.04):
             for _ in range(3):
-                strongest, trial = max(((self.strength(c), c) for c in nudged(best, factor)), key=lambda t: t[0])
+                strongest, trial = max(
+                    ((self.strength(c), c) for c in nudged(best, factor)), key=lambda t: t[0]
+                )
                 if strongest <= strength:
                     break
                 strength, best = strongest, trial

@@ -17,7 +17,9 @@ class Adapter(Model):
         self.weights = np.append(fitted.coef_[0], fitted.intercept_)
 
     def predict(self, rows: Matrix) -> np.ndarray:
-        return sigmoid(np.einsum("ij,j->i", rows.values, self.weights[:-1], dtype=float) + self.weights[-1])
+        return sigmoid(
+            np.einsum("ij,j->i", rows.values, self.weights[:-1], dtype=float) + self.weights[-1]
+        )
 
     def save(self, folder: Path) -> None:
         (folder / "weights.json").write_text(json.dumps(self.weights.tolist()))

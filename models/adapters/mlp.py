@@ -1,5 +1,7 @@
 """The 9th-place write-up's multilayer perceptron."""
 
+from typing import ClassVar
+
 import keras
 
 from models.net import Net, Shape, dense, finished
@@ -10,7 +12,8 @@ LAYERS = [(64, "silu"), (128, "prelu"), (64, "relu"), (32, "silu"), (16, "silu")
 
 class Adapter(Net):
     published = Training(epochs=150, batch=2048, rate=0.01, end_rate=0.00005, schedule="cosine")
-    decay = 0.1
+    rates: ClassVar = {30_000: 0.005, 150_000: 0.02}
+    decays: ClassVar = {150_000: 0.3, 700_000: 0.1}
     rows_to_see = 7_200_000
 
     @staticmethod
@@ -20,7 +23,9 @@ class Adapter(Net):
         for i, (units, activation) in enumerate(layers):
             # The write-up starts every hidden layer from seed 42, whatever the run's seed.
             start, l2 = (42, 40e-6) if shape.published else (seed + i + 1, 0)
-            x = dense(units * shape.width, None if activation == "prelu" else activation, start, l2)(x)
+            x = dense(
+                units * shape.width, None if activation == "prelu" else activation, start, l2
+            )(x)
             if activation == "prelu":
                 x = keras.layers.PReLU()(x)
         return finished(inputs, dense(1, None, seed)(x))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 import numpy as np
@@ -17,7 +17,8 @@ class Adapter(Net):
     published = Training(
         epochs=300, cycles=2, batch=4096, rate=0.01, end_rate=0.0002, schedule="cosine"
     )
-    decay = 0.05
+    rates: ClassVar = {30_000: 0.01, 150_000: 0.02}
+    decays: ClassVar = {30_000: 0.03, 150_000: 0.15, 700_000: 0.05}
     rows_to_see = 2_200_000
 
     def branches(self, rows: Matrix) -> list[np.ndarray]:

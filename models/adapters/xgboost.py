@@ -28,7 +28,10 @@ class Adapter(Bagged[xgb.Booster]):
             "nthread": 1,
         } | self.settings
         rounds = settings.pop("rounds")
-        kinds = {"feature_types": ["c" if n else "q" for n in rows.levels], "enable_categorical": True}
+        kinds = {
+            "feature_types": ["c" if n else "q" for n in rows.levels],
+            "enable_categorical": True,
+        }
         self.members = []
         for i, (fit, stop) in enumerate(self.splits(rows, labels)):
             bins = settings["max_bin"]
