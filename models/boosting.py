@@ -16,6 +16,7 @@ class Boosting:
     depth: int
     leaf_rows: int
     column_share: float
+    bins: int
 
 
 def boosting_plan(rows: int, features: int) -> Boosting:
@@ -29,5 +30,8 @@ def boosting_plan(rows: int, features: int) -> Boosting:
         leaves=round(at(4, 8, 40, 48, 100, 255)),
         depth=round(at(2, 4, 7, 7, 8, 10)),
         leaf_rows=round(at(3, 10, 15, 20, 50, 100)),
-        column_share=max(at(0.3, 0.3, 0.4, 0.4, 1, 1), min(1, 4 / features)),
+        # A tree sees at least 4 features, and 100 are plenty.
+        column_share=min(1, min(max(at(0.3, 0.3, 0.4, 0.4, 1, 1) * features, 4), 100) / features),
+        # Every split scans every bin of every feature, however few rows there are.
+        bins=int(min(255, max(31, 4 * rows / features if features > 200 else 255))),
     )

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from benchmarks.analysis.experiment import Arm, Experiment, Row
+from benchmarks.analysis.statistics import Difference
 from benchmarks.engine.specs import Entrant
 from features import writeup
 
@@ -32,24 +33,13 @@ def ablate(
         for a, row in zip(arms, experiment.evaluate(arms), strict=True)
     }
 
-    def change(model: str, group: str, without: Row, with_it: Row) -> dict[str, Any]:
-        record: dict[str, Any] = {"model": model, "group": group}
-        if not (without.score and with_it.score):
-            blanks = dict.fromkeys(["delta", "ci_low", "ci_high", "detectable"])
-            return (
-                record | blanks | {"verdict": "failed", "reason": without.reason or with_it.reason}
-            )
-        gap = experiment.scorer.difference(
-            without.score, with_it.score, comparisons=len(groups) + 1
-        )
-        verdict = {"worse": "helps", "better": "hurts"}.get(gap.verdict, "no detectable effect")
-        return record | asdict(gap) | {"verdict": verdict}
-
     changes, ladder = [], []
     for name in (entrant.name for entrant in entrants):
         full = rows[name, (), False]
-        changes += [change(name, group, rows[name, (group,), False], full) for group in groups]
-        changes.append(change(name, control, full, rows[name, (), True]))
+        pairs = {group: (rows[name, (group,), False], full) for group in groups}
+        pairs[control] = full, rows[name, (), True]
+        for group, gap in experiment.compare(pairs).items():
+            changes.append({"model": name, "group": group} | _described(gap))
         for step, without in steps.items():
             if score := rows[name, without, False].score:
                 ladder.append(
@@ -62,3 +52,11 @@ def ablate(
                     }
                 )
     return {"rows": changes, "ladder": ladder}
+
+
+def _described(gap: Difference | Row) -> dict[str, Any]:
+    if isinstance(gap, Row):
+        blanks = dict.fromkeys(["delta", "ci_low", "ci_high", "detectable"])
+        return blanks | {"verdict": gap.status, "reason": gap.reason}
+    verdict = {"worse": "helps", "better": "hurts"}.get(gap.verdict, "no detectable effect")
+    return asdict(gap) | {"verdict": verdict}

@@ -108,27 +108,28 @@ def check_findings(experiment: Experiment) -> list[dict[str, Any]]:
     rows |= {row.name: row for row in ensembles(experiment, singles)}
     rows[BEST_SINGLE] = max(singles, key=lambda row: row.auc)
 
-    def compare(finding: Finding, *names: str) -> dict[str, Any]:
-        absent = Row("", "skipped", "this run has no such features or models")
-        first, second = (rows.get(name, absent) for name in names)
-        labels = [second.name if name == BEST_SINGLE else name for name in names]
-        record: dict[str, Any] = dict(zip(("first", "second"), labels, strict=True))
-        if not (first.score and second.score):
-            failed = "failed" in (first.status, second.status)
-            return record | {
-                "verdict": "inconclusive",
-                "reason": first.reason or second.reason,
-                "failed": failed,
-            }
-        # The best single model was picked after looking, which counts as a comparison with each.
-        count = len(singles) if BEST_SINGLE in names else len(finding.pairs)
-        gap = experiment.scorer.difference(first.score, second.score, comparisons=count)
-        aucs = {"first_auc": first.auc, "second_auc": second.auc}
-        return record | aucs | asdict(gap) | {"verdict": judge(finding.claim, gap)}
-
+    absent = Row("", "skipped", "this run has no such features or models")
     results = []
     for finding in FINDINGS:
-        compared = [compare(finding, *pair) for pair in finding.pairs]
+        pairs = {(a, b): (rows.get(a, absent), rows.get(b, absent)) for a, b in finding.pairs}
+        # The best single model was picked after looking, which counts as a look at each.
+        among = len(singles) if BEST_SINGLE in finding.pairs[0] else 0
+        compared = []
+        for (first, second), gap in experiment.compare(pairs, among=among).items():
+            record: dict[str, Any] = {
+                "first": first,
+                "second": rows[second].name if among else second,
+            }
+            if isinstance(gap, Row):
+                record |= {
+                    "verdict": "inconclusive",
+                    "reason": gap.reason,
+                    "failed": gap.status == "failed",
+                }
+            else:
+                record |= {"first_auc": rows[first].auc, "second_auc": rows[second].auc}
+                record |= asdict(gap) | {"verdict": judge(finding.claim, gap)}
+            compared.append(record)
         verdicts = {comparison["verdict"] for comparison in compared}
         verdict = next(v for v in ("does not hold", "inconclusive", "holds") if v in verdicts)
         described = {"number": finding.number, "text": finding.text, "claim": finding.claim}

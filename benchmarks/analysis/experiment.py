@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from benchmarks.analysis.statistics import Score as AucScore
-from benchmarks.analysis.statistics import Scorer
+from benchmarks.analysis.statistics import Difference, Scorer
 from benchmarks.data.dataset import Dataset
 from benchmarks.engine.jobs import Discover, Failure, Fit, Outcome, Score
 from benchmarks.engine.runner import INTERRUPTED, Runner
@@ -17,6 +17,7 @@ from features import writeup
 from features.recipe import FeatureSet
 
 DEFAULT_STUDENT = "mlp"
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,16 @@ class Experiment:
             self._row(arm, jobs, [next(outcomes) for _ in jobs])
             for arm, jobs in zip(arms, plans, strict=True)
         ]
+
+    def compare(
+        self, pairs: dict[Key, tuple[Row, Row]], *, among: int = 0
+    ) -> dict[Key, Difference | Row]:
+        """Each pair's difference or, where there is none, the row that has no score."""
+        scored = {key: (a.score, b.score) for key, (a, b) in pairs.items() if a.score and b.score}
+        gaps = dict(
+            zip(scored, self.scorer.differences(list(scored.values()), among=among), strict=True)
+        )
+        return {key: gaps.get(key, b if a.score else a) for key, (a, b) in pairs.items()}
 
     def scored(self, name: str, predictions: np.ndarray, **rest: Any) -> Row:
         return Row(name, predictions=predictions, score=self.scorer.score(predictions), **rest)

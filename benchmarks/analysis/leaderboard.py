@@ -81,11 +81,11 @@ def _blended(
 def comparisons(rows: list[Row], scorer: Scorer) -> list[dict[str, Any]]:
     """Every pair, as the lower row minus the higher one."""
     pairs = list(combinations([(row.name, row.score) for row in rows if row.score], 2))
-    results = []
-    for (higher, higher_score), (lower, lower_score) in pairs:
-        gap = scorer.difference(lower_score, higher_score, comparisons=len(pairs))
-        results.append({"name": lower, "against": higher, **asdict(gap), "verdict": gap.verdict})
-    return results
+    gaps = scorer.differences([(lower, higher) for (_, higher), (_, lower) in pairs])
+    return [
+        {"name": lower, "against": higher, **asdict(gap), "verdict": gap.verdict}
+        for ((higher, _), (lower, _)), gap in zip(pairs, gaps, strict=True)
+    ]
 
 
 def as_records(rows: list[Row], pairs: list[dict[str, Any]]) -> list[dict[str, Any]]:

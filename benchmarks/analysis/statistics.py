@@ -1,10 +1,11 @@
 """Cross-validated AUC, its interval, and paired comparisons. docs/method.md explains each step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+from scipy.special import expit, logit, stdtr, stdtrit
 
 ALPHA = 0.05
 
@@ -102,17 +103,27 @@ class Scorer:
         reach = stdtrit(self._degrees, 1 - ALPHA / 2) * error / (mean * (1 - mean))
         return float(expit(logit(mean) - reach)), float(expit(logit(mean) + reach))
 
-    def difference(self, first: Score, second: Score, *, comparisons: int = 1) -> Difference:
-        """`first` minus `second`, as one of `comparisons` that are looked at together."""
-        delta = first.auc - second.auc
-        row_error = float(np.linalg.norm(first.influence.astype(np.float64) - second.influence))
-        gaps = np.subtract(first.fold_aucs, second.fold_aucs)
-        count = len(gaps)
+    def differences(
+        self, pairs: Sequence[tuple[Score, Score]], *, among: int = 0
+    ) -> list[Difference]:
+        """First minus second, for pairs that are looked at together or picked from `among`."""
+        if not pairs:
+            return []
+        looks, folds = max(len(pairs), among), len(self.fold_rows)
+        gaps = np.array([np.subtract(first.fold_aucs, second.fold_aucs) for first, second in pairs])
+        deltas = np.array([first.auc - second.auc for first, second in pairs])
+        row_errors = np.array([np.linalg.norm(a.influence - b.influence) for a, b in pairs], float)
         # Nadeau and Bengio: folds share training rows, so their gaps are not independent.
-        fold_error = np.sqrt(gaps.var(ddof=1) * (1 / count + 1 / (count - 1)))
-        strict = 1 - ALPHA / 2 / max(1, comparisons)
-        detectable = max(
-            stdtrit(self._degrees, strict) * row_error, stdtrit(count - 1, strict) * fold_error
+        fold_errors = np.sqrt(gaps.var(axis=1, ddof=1) * (1 / folds + 1 / (folds - 1)))
+        # The rows' test takes Bonferroni's bound. With so few folds that would find almost
+        # nothing, so theirs takes Benjamini and Hochberg's.
+        p_values = np.sort(2 * stdtr(folds - 1, -np.abs(deltas) / (fold_errors + 1e-300)))
+        ranks = np.arange(1, len(pairs) + 1)
+        found = ranks[p_values <= ALPHA * ranks / looks].max(initial=1)
+        detectable = np.maximum(
+            stdtrit(self._degrees, 1 - ALPHA / 2 / looks) * row_errors,
+            stdtrit(folds - 1, 1 - ALPHA / 2 * found / looks) * fold_errors,
         )
-        reach = float(stdtrit(self._degrees, 1 - ALPHA / 2)) * row_error
-        return Difference(delta, delta - reach, delta + reach, float(detectable))
+        reach = stdtrit(self._degrees, 1 - ALPHA / 2) * row_errors
+        columns = np.column_stack([deltas, deltas - reach, deltas + reach, detectable])
+        return [Difference(*row) for row in columns.tolist()]

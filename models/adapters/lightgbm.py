@@ -24,6 +24,7 @@ class Adapter(Bagged[lgb.Booster]):
             "min_data_in_leaf": plan.leaf_rows,
             "min_data_per_group": plan.leaf_rows,
             "feature_fraction": plan.column_share,
+            "max_bin": plan.bins,
             "lambda_l2": 1.0,
             "rounds": plan.rounds,
             "seed": self.seed,

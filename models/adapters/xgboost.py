@@ -23,7 +23,7 @@ class Adapter(Bagged[xgb.Booster]):
             "max_depth": plan.depth,
             "min_child_weight": min(1, plan.leaf_rows / 20),
             "colsample_bytree": plan.column_share,
-            "max_bin": 256 if len(labels) < LARGE_ROWS else 128,
+            "max_bin": min(plan.bins + 1, 256 if len(labels) < LARGE_ROWS else 128),
             "rounds": plan.rounds,
             "nthread": 1,
         } | self.settings
