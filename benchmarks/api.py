@@ -100,7 +100,9 @@ def run(options: Options) -> Result:
         problems = [f"{row.name}: {row.reason}" for row in rows if row.status == "failed"]
         heading = describe(experiment)
         pairs = leaderboard.comparisons(rows, experiment.scorer)
-        files = {"leaderboard": {"rows": leaderboard.as_records(rows, pairs), "comparisons": pairs}}
+        files: dict[str, dict[str, Any]] = {
+            "leaderboard": {"rows": leaderboard.as_records(rows, pairs), "comparisons": pairs}
+        }
         trained = [row.entrant for row in rows if row.entrant]
         if any(experiment.discovers(entrant.model) for entrant in trained):
             files["rules"] = discovered.gather(experiment)
@@ -131,12 +133,17 @@ def run(options: Options) -> Result:
         predictions = _out_of_fold(dataset, rows)
         files = {name: heading | content for name, content in files.items()}
         files["leaderboard"] |= {
+            "files": list(files),
             "jobs_trained": experiment.runner.trained,
             "wall_seconds": time.perf_counter() - start,
         }
         # A stopped run shows what it has, and leaves the last complete results in place.
         if not experiment.runner.interrupted:
             _write(folder, files, predictions)
+            fresh = {"rules.json": "rules" in files, "ablation.json": "ablation" in files}
+            fresh["submission.csv"] = submitted is not None
+            if old := [n for n, new in fresh.items() if not new and (folder.path / n).exists()]:
+                messages.note(f"From an earlier run, and left as they were: {', '.join(old)}.")
             messages.note(f"Results are in {folder.path}; open report.html there.")
         return Result(
             folder.path, files, predictions, submitted, problems, experiment.runner.interrupted
@@ -149,7 +156,7 @@ def check_findings(options: Options) -> dict[str, Any]:
     roles = assign_roles(sources, options)
     writes = ["findings.json", "report.html"]
     with session(sources, roles, options, with_test=True, writes=writes) as (experiment, folder, _):
-        findings = describe(experiment) | {
+        findings: dict[str, Any] = describe(experiment) | {
             "margin": claims.MARGIN,
             "findings": claims.check_findings(experiment),
         }

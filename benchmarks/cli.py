@@ -96,7 +96,8 @@ def parse_options(parser: Parser, arguments: list[str] | None) -> Options:
     for pair in given.get("kind", []):
         if "=" not in pair:
             raise InputError(f"Write --kind as COL=KIND, not {pair!r}.")
-    return Options(**given | {"kind": dict(pair.rsplit("=", 1) for pair in given.get("kind", []))})
+    given["kind"] = dict(pair.rsplit("=", 1) for pair in given.get("kind", []))
+    return Options(**given)
 
 
 def guarded(command: Callable[[], int]) -> int:

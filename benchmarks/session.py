@@ -11,7 +11,7 @@ from benchmarks.data.sources import STAND_IN, Sources
 from benchmarks.engine.folder import RunFolder
 from benchmarks.engine.pool import Pool, local_pool
 from benchmarks.engine.runner import Runner
-from benchmarks.engine.store import Store, code_fingerprint, digest, versions
+from benchmarks.engine.store import Store, digest, installation_fingerprint, versions
 from benchmarks.options import Options
 from benchmarks.reports.progress import Messages, account
 
@@ -53,7 +53,7 @@ def describe(experiment: Experiment) -> dict[str, Any]:
         "folds": len(dataset.split.names),
         "split": dataset.split.description,
     }
-    parts = (experiment.runner.store.data_fingerprint, code_fingerprint(), str(settings))
+    parts = (experiment.runner.store.data_fingerprint, installation_fingerprint(), str(settings))
     return {
         "data": {
             "name": STAND_IN if truth is not None else dataset.name,

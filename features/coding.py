@@ -94,7 +94,7 @@ class CategoryCoding:
         codes, levels = pd.factorize(column.values, use_na_sentinel=False)
         counts, positives = np.bincount(codes), np.bincount(codes, labels).astype(int)
         order = np.argsort(-counts, kind="stable")
-        plain = np.where(pd.isna(levels), None, np.asarray(levels))[order].tolist()
+        plain = np.where(pd.isna(levels), np.array(None), np.asarray(levels))[order].tolist()
         return cls(
             column.name, plain, counts[order].tolist(), positives[order].tolist(), column.rate_only
         )

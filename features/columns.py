@@ -159,7 +159,7 @@ def _date_parts(dates: pd.Series) -> Pieces:
         " › days": (dates - pd.Timestamp("2000-01-01")) / pd.Timedelta(days=1),
         " › month": dates.dt.month,
         " › day": dates.dt.day,
-        " › weekday": dates.dt.weekday,
+        " › weekday": dates.dt.day_of_week,
         " › hour": dates.dt.hour,
     }
     return {suffix: part.to_numpy(np.float64) for suffix, part in parts.items()}

@@ -44,9 +44,13 @@ def _plain_numbers(column: pd.Series) -> np.ndarray | None:
     if column.dtype.kind in "iufb":
         return column.to_numpy(np.float64, na_value=np.nan)
     if isinstance(column.dtype, pd.StringDtype):
+        text = pc.ascii_trim_whitespace(pa.array(column))
         with suppress(pa.ArrowInvalid):
-            text = pc.ascii_trim_whitespace(pa.array(column))
             return pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
+        with suppress(pa.ArrowInvalid):
+            blank = pc.is_in(pc.ascii_lower(text), pa.array(BLANKS, text.type))
+            numbers = pc.cast(pc.if_else(blank, None, text), pa.float64())
+            return numbers.to_numpy(zero_copy_only=False)
     return None
 
 
@@ -77,7 +81,7 @@ def infer_kind(column: pd.Series) -> str:
         sample = column.dropna()
     if (numbers := _plain_numbers(sample)) is not None:
         size = np.abs(numbers)
-        if ((size > EXACT) & (size < 1e20)).sum() > len(sample) / 2:
+        if ((size >= EXACT) & (size < 1e20)).sum() > len(sample) / 2:
             return "category"
         if (
             sample.dtype.kind in "iuf"
@@ -91,13 +95,9 @@ def infer_kind(column: pd.Series) -> str:
     text = text[filled]
     if text.empty:
         return "category"
-    if set(text.str.lower()) <= YES | NO and text.str.lower().isin(YES).any():
-        words = set(text.str.lower())
-        return (
-            "yes/no"
-            if words <= {"y", "n"} or words <= {"t", "f"} or min(map(len, words)) > 1
-            else "category"
-        )
+    words = set(text.str.lower())
+    if words <= {"yes", "no", "true", "false"} or words in ({"y", "n"}, {"t", "f"}):
+        return "yes/no"
     if kind := _number_kind(text, counts) or date_kind(column, text):
         return kind
     width = int(text.str.len().mode().iloc[0])
@@ -117,7 +117,7 @@ def _number_kind(text: pd.Series, counts: np.ndarray) -> str | None:
         (~strays).sum() <= 10 or (strays.sum() > 2 and unread[kind] > 0.05 * counts.sum())
     ):
         return None
-    if np.array_equal(*parsed.values(), equal_nan=True):
+    if np.array_equal(parsed["number"], parsed["number-comma"], equal_nan=True):
         return "number"
     if len(set(unread.values())) == 1:
         return "number?"
@@ -132,9 +132,8 @@ def convert(column: pd.Series, kind: str) -> tuple[pd.Series, int]:
         return column.dt.tz_convert(None) if column.dt.tz else column, 0
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
-    if kind == "number" or (kind == "number-comma" and column.dtype.kind in "iuf"):
-        if (numbers := _plain_numbers(column)) is not None:
-            return _finite(numbers, 0)
+    if kind in MARKS and (numbers := _plain_numbers(_with_points(column, kind))) is not None:
+        return _finite(numbers, 0)
 
     codes, text = distinct_text(column)
     if kind == "category":
@@ -156,6 +155,13 @@ def convert(column: pd.Series, kind: str) -> tuple[pd.Series, int]:
     if kind.startswith("date"):
         return pd.Series(values[codes]), unused
     return _finite(values[codes], unused)
+
+
+def _with_points(column: pd.Series, kind: str) -> pd.Series:
+    """Swap the two marks, so that `1,5` reads quickly and `1.500` does not pass as 1.5."""
+    if kind == "number" or column.dtype.kind in "iuf":
+        return column
+    return column.astype("str").str.replace(".", "_").str.replace(",", ".")
 
 
 def _finite(numbers: np.ndarray, unused: int) -> tuple[pd.Series, int]:

@@ -69,4 +69,5 @@ class Structure:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Structure":
-        return cls(**saved | {"rules": [Rule(**rule) for rule in saved["rules"]]})
+        rules = [Rule(**rule) for rule in saved["rules"]]
+        return cls(rules, saved["crosses"], saved["branches"], saved["edges"])

@@ -70,7 +70,7 @@ class Trainer:
             "others": [variable.numpy() for variable in net.non_trainable_variables],
             "moments": [optimiser.initial_moments(w, rotate=plan.refresh > 0) for w in weights],
             "step": np.float32(0),
-            "tuning": np.float32([plan.decay, plan.beta_2]),
+            "tuning": np.array([plan.decay, plan.beta_2], np.float32),
         }
         history: dict[str, list[float]] = {"rate": [], "loss": [], "held_out_loss": []}
         averaged, best, best_loss, best_epoch = weights, weights + state["others"], np.inf, 0
@@ -148,7 +148,7 @@ class Trainer:
         schedule: tuple[tf.Tensor, tf.Tensor, tf.Tensor],
         count: tf.Tensor,
     ) -> tuple[dict[str, Any], tf.Tensor]:
-        """data: [rows, features], [rows]. schedule: rows [steps, batch], sizes and rates [steps]."""
+        """data: [rows, features], [rows]. schedule: rows [steps, batch], sizes, rates [steps]."""
         decay, beta_2 = tf.unstack(state["tuning"])
 
         def step(i: tf.Tensor, state: dict[str, Any], total: tf.Tensor) -> tuple[Any, ...]:
@@ -162,7 +162,7 @@ class Trainer:
                 )
                 losses = tf.nn.softplus(logits[:, 0]) - y * logits[:, 0]
                 loss = tf.reduce_sum(counted * losses) / size + sum(penalties)
-            new = state | {
+            new: dict[str, Any] = state | {
                 "weights": [],
                 "others": others,
                 "moments": [],

@@ -6,8 +6,8 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from benchmarks.analysis.statistics import Score as AucScore
 from benchmarks.analysis.statistics import Difference, Scorer
+from benchmarks.analysis.statistics import Score as AucScore
 from benchmarks.data.dataset import Dataset
 from benchmarks.engine.jobs import Discover, Failure, Fit, Outcome, Score
 from benchmarks.engine.runner import INTERRUPTED, Runner

@@ -74,7 +74,8 @@ class Scorer:
         self._degrees = max(1, self._rarer - len(self.fold_rows))
 
     def score(self, predictions: np.ndarray) -> Score:
-        influence, fold_aucs = np.zeros(len(predictions)), []
+        influence: np.ndarray = np.zeros(len(predictions))
+        fold_aucs = []
         for rows in self.fold_rows:
             labels = self.labels[rows]
             placed = placements(predictions[rows], labels)

@@ -32,7 +32,8 @@ class Schema:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
         function = Code(**saved["function"]) if saved["function"] else None
-        return cls(**saved | {"labels": Labels(**saved["labels"]), "function": function})
+        parts: dict[str, Any] = {"labels": Labels(**saved["labels"]), "function": function}
+        return cls(**saved | parts)
 
     def read(self, raw: pd.DataFrame, where: str) -> tuple[pd.DataFrame, pd.Series]:
         """New rows' features, and their ids."""

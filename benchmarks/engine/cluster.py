@@ -16,8 +16,7 @@ from distributed import Client, WorkerPlugin, get_worker
 
 from benchmarks.engine.jobs import Failure, Job, Outcome, Table
 from benchmarks.engine.pool import LocalPool
-from benchmarks.engine.specs import ADAPTERS
-from benchmarks.engine.store import code_fingerprint, digest
+from benchmarks.engine.store import installation_fingerprint
 from features.errors import InputError
 
 WAIT_SECONDS = 10
@@ -43,14 +42,9 @@ class _Station(WorkerPlugin):
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def _installation() -> str:
-    adapters = (file.read_bytes() for file in sorted(ADAPTERS.glob("*.py")))
-    return digest([code_fingerprint().encode(), *adapters])
-
-
 def _run(station: str, installation: str, parcel: tuple[Job, list[Outcome]]) -> Outcome | Failure:
     worker: Any = get_worker()
-    if installation != _installation():
+    if installation != installation_fingerprint():
         return Failure(f"{worker.address} has other versions of foldboard or its libraries")
     return worker.plugins[station].pool.run(*parcel)
 
@@ -89,7 +83,9 @@ class ClusterPool:
         return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, job: Job, needed: list[Outcome]) -> Future[Outcome | Failure]:
-        return self._executor.submit(_run, self._station, _installation(), _Parcel(job, needed))
+        return self._executor.submit(
+            _run, self._station, installation_fingerprint(), _Parcel(job, needed)
+        )
 
     def close(self) -> None:
         with suppress(Exception):  # the scheduler may be gone

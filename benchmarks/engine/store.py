@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from benchmarks.engine.folder import RunFolder
 from benchmarks.engine.jobs import Fit, Job, Outcome, Score, Table
+from benchmarks.engine.specs import ADAPTERS
 
 ROOT = Path(__file__).parents[2]
 LIBRARIES = (
@@ -44,6 +45,12 @@ def code_fingerprint() -> str:
     files = [*ROOT.glob("features/**/*.py"), *ROOT.glob("models/*.py")]
     files += [ROOT / "benchmarks" / name for name in ("engine/jobs.py", "data/splitting.py")]
     return digest([json.dumps(versions()).encode(), *(file.read_bytes() for file in sorted(files))])
+
+
+@cache
+def installation_fingerprint() -> str:
+    adapters = (file.read_bytes() for file in sorted(ADAPTERS.glob("*.py")))
+    return digest([code_fingerprint().encode(), *adapters])
 
 
 def digest(parts: Iterable[bytes | memoryview]) -> str:

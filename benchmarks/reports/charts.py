@@ -23,7 +23,8 @@ class Axis:
         low, high = (float(scaled.min()), float(scaled.max())) if len(scaled) else (0.0, 1.0)
         pad = 0.06 * (high - low) or (0.5 if log else 0.01 * abs(low) or 0.01)
         ends = np.array([low - pad, high + pad])
-        return cls(label, *(10**ends if log else ends), log)
+        low, high = 10**ends if log else ends
+        return cls(label, low, high, log)
 
     def at(self, values: Numbers | float) -> np.ndarray:
         points, ends = np.clip(values, self.low, self.high), np.array([self.low, self.high])

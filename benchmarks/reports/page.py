@@ -33,7 +33,7 @@ def as_html(sheets: list[Sheet]) -> str:
 
 
 def write_report(folder: RunFolder, setup: str) -> None:
-    """Files that an earlier run wrote are included only if they had this run's `setup`."""
+    """Of the last leaderboard and the last findings, those that have this `setup`."""
     found = {
         name: folder.read_json(f"{name}.json")
         for name in ("leaderboard", "rules", "ablation", "findings")
@@ -43,6 +43,8 @@ def write_report(folder: RunFolder, setup: str) -> None:
         for name, content in found.items()
         if content and content.get("setup") == setup
     }
+    for name in {"rules", "ablation"} - set(files.get("leaderboard", {}).get("files", [])):
+        files.pop(name, None)
     sections: list[tuple[str, list[Any]]] = []
     if board := files.get("leaderboard"):
         rows = [row for row in board["rows"] if row["status"] == "ok"]
@@ -83,7 +85,10 @@ def _standings(rows: list[Json], board: Json) -> list[Intervals | Plot]:
     caption = "With 95% intervals." + (" The dashed line is the best possible AUC." if best else "")
     parts: list[Intervals | Plot] = [Intervals("AUC", caption, aucs, [best] if best else [])]
     if gaps := [_gap(row["name"], row["vs_best"]) for row in rows if row["vs_best"]]:
-        caption = "Thick: the paired 95% interval. Thin: also allowing for training noise and all pairs. A row is worse when its thin line clears zero."
+        caption = (
+            "Thick: the paired 95% interval. Thin: also allowing for training noise and all pairs. "
+            "A row is worse when its thin line clears zero."
+        )
         parts.append(Intervals(f"Difference from {rows[0]['name']}", caption, gaps, [0]))
     if timed := [(i, row) for i, row in enumerate(rows) if row["seconds"]]:
         series = [Series(row["name"], [row["seconds"]], [1 - row["auc"]], i) for i, row in timed]

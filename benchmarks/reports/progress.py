@@ -65,8 +65,10 @@ def account(dataset: Dataset) -> list[tuple[str, str]]:
     schema, labels = dataset.schema, dataset.table.labels
     negative = repr(schema.labels.negative) if schema.labels.negative else "the rest"
     lines = [
-        f"{dataset.name}: {len(labels):,} rows, {dataset.split.description}, {dataset.features} features",
-        f"  target {schema.target}: {schema.labels.positive!r} is positive ({labels.mean():.1%}), {negative} negative",
+        f"{dataset.name}: {len(labels):,} rows, {dataset.split.description}, "
+        f"{dataset.features} features",
+        f"  target {schema.target}: {schema.labels.positive!r} is positive ({labels.mean():.1%}), "
+        f"{negative} negative",
     ]
     by_kind = defaultdict(list)
     for name, kind in (schema.kinds | schema.added).items():

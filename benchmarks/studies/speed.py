@@ -1,4 +1,4 @@
-"""The parts of `python -m benchmarks.speed`. Our side is always a whole process, from an empty store."""
+"""The parts of `python -m benchmarks.speed`. Our side is always a whole process."""
 
 import json
 from collections.abc import Iterator
@@ -41,9 +41,7 @@ def _competition(folder: Path, rows: int, world: World) -> float:
     return auc(first["true_probability"].to_numpy(), first["target"].to_numpy())
 
 
-def _race(
-    folder: Path, rows: int, world: World, entries: dict[str, tuple[str, ...]], *, baseline: bool
-) -> Figures:
+def _race(folder: Path, rows: int, world: World, *, baseline: bool) -> Figures:
     """From CSV files. AUCs are the first fold's, since the baseline runs that fold alone."""
     figures: Figures = {
         "rows": rows,
@@ -53,9 +51,17 @@ def _race(
     if baseline:
         fold = json.loads(measure("benchmarks.studies.baseline", folder / "train.csv").output)
         figures["baseline"] = fold | {"seconds": 5 * fold["fold_seconds"]}
-    for name, options in entries.items():
+    for name in ("two-branch", "mlp"):
         measured, board = timed_run(
-            "--data", folder, "--target", "target", "--fold-column", "fold", *options
+            "--data",
+            folder,
+            "--target",
+            "target",
+            "--fold-column",
+            "fold",
+            "--models",
+            name,
+            *ALONE,
         )
         figures["runs"][name] = {
             "seconds": measured.seconds,
@@ -65,11 +71,8 @@ def _race(
     return figures
 
 
-NETS = {net: ("--models", net, *ALONE) for net in ("two-branch", "mlp")}
-
-
 def stand_in(folder: Path, rows: int) -> Figures:
-    figures = _race(folder, rows, World(), NETS, baseline=True)
+    figures = _race(folder, rows, World(), baseline=True)
     measured, board = timed_run("--rows", rows, "--models", "mlp", "--preset", "writeup", *ALONE)
     figures["runs"]["writeup"] = {
         "seconds": measured.seconds,
@@ -115,17 +118,17 @@ def full_size(folder: Path, rows: int) -> Figures:
 
 
 def second(folder: Path, rows: int) -> Figures:
-    return _race(folder, rows, SECOND, NETS, baseline=True)
+    return _race(folder, rows, SECOND, baseline=True)
 
 
 def crossed(folder: Path, rows: int) -> Figures:
-    return _race(folder, rows, CROSSED, NETS, baseline=False)
+    return _race(folder, rows, CROSSED, baseline=False)
 
 
 def scaling(_: Path, rows: int) -> list[Figures]:
     figures = []
     for size in (rows // 10, rows, rows * 10):
-        measured, board = timed_run("--rows", size, *NETS["two-branch"], memory=True)
+        measured, board = timed_run("--rows", size, "--models", "two-branch", memory=True)
         figures.append(
             {
                 "rows": size,

@@ -50,7 +50,7 @@ class Bench:
 
     def ours(self, *options: object) -> tuple[float, dict[str, Any], pd.DataFrame]:
         """Seconds from an empty store, leaderboard.json and oof.parquet."""
-        out = Path(tempfile.mkdtemp(dir=self.scratch))
+        out = self.last_run = Path(tempfile.mkdtemp(dir=self.scratch))
         seconds = measure("benchmarks.run", *self.arguments, *options, "--out", out).seconds
         return (
             seconds,

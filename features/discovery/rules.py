@@ -118,9 +118,13 @@ def _trees(
     expected, gains = np.empty(len(labels)), []
     for half in (0, 1):
         fit, other = np.flatnonzero(halves == half), np.flatnonzero(halves != half)
-        stop = [lgb.early_stopping(5, verbose=False)]
+        stop = lgb.early_stopping(5, verbose=False)
         trees = lgb.train(
-            settings, table.subset(fit.tolist()), 60, [table.subset(other.tolist())], callbacks=stop
+            settings,
+            table.subset(fit.tolist()),
+            60,
+            [table.subset(other.tolist())],
+            callbacks=[stop],
         )
         expected[other] = trees.predict(matrix.values[other], num_threads=1)
         gains.append(trees.feature_importance("gain"))
