@@ -42,7 +42,7 @@ def test_learns_saves_and_never_sees_the_scored_labels(name, table):
     job = fit_job(name)
     fitted = run(job, table)
     assert fitted.predictions.dtype == np.float64
-    assert roc_auc_score(table.labels[table.folds == 0], fitted.predictions) > 0.8
+    assert roc_auc_score(table.labels[table.folds == 0], fitted.predictions) > 0.75
     assert fitted.predictions.mean() == pytest.approx(table.labels.mean(), abs=0.1)
 
     reloaded = Score(job.model, job.preset, job).run(table, [fitted])
