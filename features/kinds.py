@@ -57,6 +57,7 @@ def _plain_numbers(column: pd.Series) -> np.ndarray | None:
 def parse_numbers(text: pd.Series, kind: str) -> np.ndarray:
     """Numbers as people type them: `1,234.50`, `$12`, `15%`, `(3)`; NaN for anything else."""
     decimal, thousands = MARKS[kind]
+    text = text.str.normalize("NFKC")  # full-width digits
     text = (
         text.str.lower().str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     )

@@ -12,7 +12,6 @@ from models.contract import Model, sigmoid
 
 Member = TypeVar("Member")
 LARGE_ROWS = 60_000
-BAGGED_ROWS = 120_000  # members times rows
 STOPPING_ROWS = 12_000  # the most that a large table gives up
 
 
@@ -24,6 +23,7 @@ def by_size(rows: int, settings: dict[int, float]) -> float:
 class Bagged(Model, Generic[Member]):
     suffix: str  # of the library's own file format
     most_members = 5
+    bagged_rows = 120_000  # at most, members times rows
     members: list[Member]
 
     @abstractmethod
@@ -38,7 +38,7 @@ class Bagged(Model, Generic[Member]):
     def splits(self, rows: Matrix, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Small tables can afford several members and need them; large ones get one."""
         parts = 5 if len(labels) < 2000 else max(10, len(labels) // STOPPING_ROWS)
-        affordable = BAGGED_ROWS / max(len(labels), rows.values.size / 150)
+        affordable = self.bagged_rows / max(len(labels), rows.values.size / 150)
         count = int(np.clip(affordable, 1, min(parts, self.most_members)))
         known = len(labels) - rows.guessed
         splits = inner_splits(labels[:known], rows.groups, count=count, parts=parts, seed=self.seed)

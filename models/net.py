@@ -31,6 +31,7 @@ class Shape:
 class Net(Bagged[keras.Model]):
     suffix = ".keras"
     most_members = 10  # nets differ more from seed to seed than trees, and cost less
+    bagged_rows = 240_000
     published: Training
     # The default preset's training: epochs times rows, and two settings by the table's rows.
     rows_to_see: int

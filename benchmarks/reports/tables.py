@@ -117,7 +117,10 @@ def ablation(result: Json) -> Sheet:
         )
         for row in result["rows"]
     ]
-    notes = ["change: AUC without the group minus AUC with it. The noise is a control."]
+    notes = [
+        "change: AUC without the group minus AUC with it. The noise is a control.",
+        "unclear: the folds do not confirm it, allowing for the number of groups.",
+    ]
     return Sheet(
         f"Ablation on {data_label(result)}",
         ["model", "group", "change", "95% interval", "verdict"],
