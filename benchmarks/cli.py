@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from benchmarks.options import FEATURE_SETS, KINDS, PRESETS, Options
+from benchmarks.text import printable
 from features.errors import InputError
 
 
@@ -121,8 +122,3 @@ def guarded(command: Callable[[], int]) -> int:
             )
     print("error:", printable(problem), file=sys.stderr)
     return 2
-
-
-def printable(text: str) -> str:
-    """Users' text may hold line breaks or terminal codes; show those as escapes."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

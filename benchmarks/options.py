@@ -80,6 +80,8 @@ class Options:
                 raise InputError(f"--{name} takes {', '.join(allowed)}; not {value!r}.")
         if self.scheduler and not find_spec("distributed"):
             raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'")
+        if self.time and self.group and not self.fold_column:
+            raise InputError("--time and --group conflict. Give your own folds with --fold-column.")
         if self.labels and not self.submit:
             raise InputError("--labels changes the submission, so it needs --submit.")
 

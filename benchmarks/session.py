@@ -1,13 +1,15 @@
 """What every command that trains starts with: a held folder, a dataset and a runner."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchmarks.analysis.experiment import Experiment
 from benchmarks.data import dataset as datasets
-from benchmarks.data.sources import STAND_IN, Sources
+from benchmarks.data.roles import assign_roles
+from benchmarks.data.sources import locate
 from benchmarks.engine.folder import RunFolder
 from benchmarks.engine.pool import Pool, local_pool
 from benchmarks.engine.runner import Runner
@@ -16,10 +18,18 @@ from benchmarks.options import Options
 from benchmarks.reports.progress import Messages, account
 
 
+@dataclass(frozen=True)
+class Session:
+    experiment: Experiment
+    folder: RunFolder
+    note: Callable[[str], None]
+
+
 @contextmanager
-def session(
-    sources: Sources, roles: datasets.Roles, options: Options, *, with_test: bool, writes: list[str]
-) -> Iterator[tuple[Experiment, RunFolder, Messages]]:
+def open_session(options: Options, *, with_test: bool, writes: list[str]) -> Iterator[Session]:
+    """`writes` names the files that the command will write, so that a clash is refused first."""
+    sources = locate(options)
+    roles = assign_roles(sources, options)
     folder = RunFolder(Path(options.out or Path("results", "runs", sources.name)).expanduser())
     folder.check_free(writes)
     with closing(Messages(quiet=options.quiet)) as messages:
@@ -38,7 +48,7 @@ def session(
         with folder.held(messages.note):
             runner = Runner(Store(folder, dataset.table), open_pool, messages.progress)
             with closing(runner):
-                yield Experiment(dataset, options, runner), folder, messages
+                yield Session(Experiment(dataset, options, runner), folder, messages.note)
 
 
 def describe(experiment: Experiment) -> dict[str, Any]:
@@ -56,7 +66,7 @@ def describe(experiment: Experiment) -> dict[str, Any]:
     parts = (experiment.runner.store.data_fingerprint, installation_fingerprint(), str(settings))
     return {
         "data": {
-            "name": STAND_IN if truth is not None else dataset.name,
+            "name": dataset.name,
             "stand_in": truth is not None,
             "rows": len(dataset.table.labels),
             "positives": int(dataset.table.labels.sum()),

@@ -5,13 +5,13 @@ import json
 import tempfile
 from pathlib import Path
 
-PARTS = ("stand-in", "full-size", "second", "crossed", "scaling", "commands")
+PARTS = ("stand-in", "whole", "full-size", "second", "crossed", "scaling", "commands")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
     parser.add_argument(
-        "--only", nargs="+", choices=PARTS, default=PARTS, help="default: all, in about 45 minutes"
+        "--only", nargs="+", choices=PARTS, default=PARTS, help="default: all, in about an hour"
     )
     parser.add_argument("--rows", type=int, default=900_000, help="the full size (900000)")
     given = parser.parse_args()

@@ -40,3 +40,14 @@ def copies(repeats: np.ndarray | None, labels: np.ndarray) -> np.ndarray | None:
         return repeats  # so few that keeping them together costs nothing
     disagreement = np.sum(positives * (sizes - positives) / sizes) / extra_rows
     return repeats if disagreement <= 0.2 * labels.var() else None
+
+
+def joined(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    """Rows that share a number in either array end up sharing one."""
+    if first is None or second is None:
+        return second if first is None else first
+    from scipy.sparse import coo_array, csgraph
+
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
+    return csgraph.connected_components(links, directed=False)[1][first]

@@ -14,13 +14,15 @@ from features.matrix import BOTH, LEFT, RIGHT, Form, Matrix
 from features.rules import Structure
 from features.signal import acts_as_category
 
+FeatureName = Literal["writeup", "raw", "auto"]
+
 RAMP_CELLS = 4_000_000  # rows times ramps; on larger tables a net learns the shapes itself
 RATE_FOLDS = 10
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    name: Literal["writeup", "raw", "auto"]
+    name: FeatureName
     without: tuple[str, ...] = ()  # ablated groups
     noise: bool = False  # add a column of noise, the ablation's control
     standardise: bool = False  # the published scaling, in place of the robust one

@@ -51,8 +51,7 @@ class Net(Bagged[keras.Model]):
         # Folds differ a little in size. Rounding up lets them share one compiled program.
         x = self._arrange(rows, _round_up(len(labels), bits=4))
         y = np.resize(labels.astype(np.float32), len(x))
-        data = tf.constant(x), tf.constant(y)
-        del x
+        data = tf.experimental.dlpack.from_dlpack(x.__dlpack__()), tf.constant(y)  # x is not copied
         trainer = _trainer(type(self), shape)
         everything = [(np.arange(len(labels)), np.arange(0))]
         rng = np.random.default_rng(self.seed)
@@ -111,7 +110,7 @@ class Net(Bagged[keras.Model]):
     def _arrange(self, rows: Matrix, height: int) -> np.ndarray:
         """The branches' features side by side, padded with zeros."""
         widths = self._widths(rows)
-        x = np.zeros((height, sum(widths)), np.float32)
+        x = _aligned_zeros(height, sum(widths))
         for start in range(0, len(rows.values), 4096):
             block = rows.values[start : start + 4096]
             for left, branch in zip(np.cumsum([0, *widths]), self.branches(rows), strict=False):
@@ -141,6 +140,13 @@ def _trainer(adapter: type[Net], shape: Shape) -> Trainer:
 def _shuffles(rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     while True:
         yield rng.permutation(rows)
+
+
+def _aligned_zeros(height: int, width: int) -> np.ndarray:
+    """TensorFlow can share an array only if it starts on a 64-byte boundary."""
+    buffer = np.zeros(height * width + 16, np.float32)
+    start = -buffer.ctypes.data % 64 // 4
+    return buffer[start : start + height * width].reshape(height, width)
 
 
 def _round_up(size: int, *, bits: int) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.data import dataset
+from benchmarks.data.roles import assign_roles
 from benchmarks.data.sources import locate
 from benchmarks.options import Options
 
@@ -36,7 +37,7 @@ def mixed_table(rows=400, seed=0):
 def load(data, **options):
     options = Options(data, **{"target": "y"} | options)
     sources = locate(options)
-    return dataset.load(sources, dataset.assign_roles(sources, options), options, with_test=True)
+    return dataset.load(sources, assign_roles(sources, options), options, with_test=True)
 
 
 def command(*arguments, module="benchmarks.run"):

@@ -71,8 +71,12 @@ class Experiment:
             self.features, without=self.features.without + arm.without, noise=arm.noise
         )
         discovery = self.discovery(fold) if self.discovers(model) else None
-        # The default student's teacher is always kept, so that adding `pseudo` later reuses it.
-        keep = keep or (arm.entrant.name == DEFAULT_STUDENT and features == self.features)
+        # The default student's teacher is kept, so that adding `pseudo` later reuses it.
+        keep |= (
+            self.dataset.has_test
+            and arm.entrant.name == DEFAULT_STUDENT
+            and features == self.features
+        )
         fit = Fit(model, features, preset, fold, seed, discovery, keep=keep)
         if arm.entrant.pseudo:
             return replace(fit, teacher=Score(model, preset, replace(fit, keep=True)))

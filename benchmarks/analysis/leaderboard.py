@@ -6,10 +6,12 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.analysis import blending
 from benchmarks.analysis.experiment import DEFAULT_STUDENT, Arm, Experiment, Row
 from benchmarks.analysis.statistics import Scorer
+from benchmarks.data.dataset import Dataset
 from benchmarks.engine.specs import Entrant
 from benchmarks.options import Options
 
@@ -100,3 +102,18 @@ def as_records(rows: list[Row], pairs: list[dict[str, Any]]) -> list[dict[str, A
             record | {"seconds": row.seconds, "vs_best": against_best.get(row.name)} | row.details
         )
     return records
+
+
+def out_of_fold(dataset: Dataset, rows: list[Row]) -> pd.DataFrame:
+    table = dataset.table
+    folds = pd.Series(table.folds, dtype="Int64" if table.in_time_order else "int64")
+    frame = pd.DataFrame({"fold": folds.where(folds >= 0), "target": table.labels.astype(int)})
+    for row in rows:
+        frame[row.name] = row.predictions if row.score else np.nan
+    if (ids := dataset.ids) is not None:
+        # Plain whole numbers lose nothing as integers, and then join to the user's own table.
+        if ids.dtype == "str" and ids.str.fullmatch(r"(0|[1-9]\d{0,17})").all():
+            ids = ids.astype("int64[pyarrow]").astype("int64")
+        name = str(dataset.schema.id)
+        frame.insert(2, f"{name} (id)" if name in frame.columns else name, ids)
+    return frame

@@ -1,5 +1,6 @@
 """Refit a leaderboard row on all rows, save it, and score new rows from what was saved."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 
 from benchmarks.analysis import blending
 from benchmarks.analysis.experiment import Arm, Experiment, Row
-from benchmarks.data.schema import Schema
+from benchmarks.data.schema import ROW_NUMBER, Schema
 from benchmarks.engine.folder import FORMAT, RunFolder
 from benchmarks.engine.jobs import Failure, Outcome, Score
 from benchmarks.engine.specs import ModelSpec
@@ -113,6 +114,10 @@ def check_submittable(schema: Schema, *, labels: bool) -> None:
         )
     if len(schema.header) != 2:
         raise InputError("The sample submission must have two columns: an id and the prediction.")
+    if schema.id is None and schema.header[0] != ROW_NUMBER:
+        raise InputError(
+            f"No column holds the sample submission's {schema.header[0]!r}. Pass --id."
+        )
     if labels:
         check_labels(schema)
 
@@ -122,8 +127,8 @@ def as_csv(table: pd.DataFrame) -> bytes:
 
 
 def submit(
-    experiment: Experiment, rows: list[Row], folder: RunFolder
-) -> tuple[SavedRow, pd.DataFrame | None]:
+    experiment: Experiment, rows: list[Row], folder: RunFolder, note: Callable[[str], None]
+) -> pd.DataFrame | None:
     options, dataset = experiment.options, experiment.dataset
     row = _chosen(rows, options.submit, options.preset)
     chosen = _members(experiment, row, rows)
@@ -158,11 +163,13 @@ def submit(
         with suppress(OSError):
             (folder.path / name).unlink()
             (folder.path / name).parent.rmdir()
+    note(f"Refitted {row.name} on all rows, and saved it in {folder.path / 'saved'}.")
     if dataset.test_ids is None:
-        return saved, None
+        note("There is no test table (see --test), so there is no submission.csv.")
+        return None
     table = saved.table(results[len(flat) :], dataset.test_ids, labels=options.labels)
     folder.write("submission.csv", as_csv(table))
-    return saved, table
+    return table
 
 
 def _chosen(rows: list[Row], wanted: str | bool, preset: Preset) -> Row:

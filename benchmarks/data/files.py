@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from benchmarks.data.limits import check_columns, check_memory
+from benchmarks.limits import check_columns, check_memory
 from features.errors import InputError
 
 SEPARATORS = "\t;|,"  # a tie goes to the first: commas are also decimal marks

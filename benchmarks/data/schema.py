@@ -15,6 +15,8 @@ from benchmarks.engine.code import Code
 from features.errors import InputError
 from features.kinds import convert, infer_kind
 
+ROW_NUMBER = "row"  # heads a submission when the table has no id
+AN_ID, A_ROW_NUMBER = "an id", "a row number"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|key)$|^id[\W_])|[a-z]I[dD]$")
 SERIAL = r"[A-Za-z]{1,8}[-_ ]?\d{3,}|[0-9a-fA-F-]{24,}"  # C00123, or a hash
 
@@ -114,7 +116,7 @@ def added_by(function: Code, table: pd.DataFrame) -> pd.DataFrame:
 def id_reason(name: str, column: pd.Series) -> str | None:
     """Why this typed column only names rows; None for a feature."""
     if name.lower() == "id":
-        return "an id"
+        return AN_ID
     head = column.iloc[:20_000].dropna()
     numeric = column.dtype.kind in "iuf"
     if (
@@ -128,20 +130,20 @@ def id_reason(name: str, column: pd.Series) -> str | None:
         # Counting up in steps of one is a row number even when every row stands several times.
         steps = np.diff(head.unique().astype(float))
         if (steps == 1).all() and (distinct > len(head) / 2 or distinct > 150):
-            return "a row number"
+            return A_ROW_NUMBER
     if distinct < 0.95 * len(head):
         return None
     if ID_NAME.search(name):
-        return "an id"
+        return AN_ID
     if numeric:
         ordered = column.dropna().is_monotonic_increasing or column.dropna().is_monotonic_decreasing
         dense = float(column.max()) - float(column.min()) < 1.1 * len(column)
-        return "a row number" if ordered or dense else None
+        return A_ROW_NUMBER if ordered or dense else None
     text = head.astype("str")
     if text.str.fullmatch(f"({SERIAL})").mean() > 0.95 or (
         text.is_monotonic_increasing and text.str.contains(r"\d").all()
     ):
-        return "an id"
+        return AN_ID
     if column.dtype == "category" and column.nunique() == len(column):
         return "different on every row"
     return None

@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.data import standin
 from benchmarks.data.files import column_names, read_table, tidy
-from benchmarks.data.limits import check_memory
+from benchmarks.limits import check_memory
 from benchmarks.options import Options
 from features import writeup
 from features.errors import InputError

@@ -26,17 +26,6 @@ def group_numbers(column: pd.Series) -> np.ndarray:
     return np.where(numbers < 0, len(text) + np.arange(len(numbers)), numbers)
 
 
-def joined(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
-    """Rows that share a number in either array end up sharing one."""
-    if first is None or second is None:
-        return second if first is None else first
-    from scipy.sparse import coo_array, csgraph
-
-    size = first.max() + second.max() + 2
-    links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
-    return csgraph.connected_components(links, directed=False)[1][first]
-
-
 def split_rows(
     labels: np.ndarray,
     groups: np.ndarray | None,
@@ -52,7 +41,7 @@ def split_rows(
     elif options.time:
         order = np.arange(len(labels)) if times is None else _instants(times, options)
         folds = time_folds(order, count)
-        if groups is not None:  # nothing may be scored after its group was trained on
+        if groups is not None:  # a copy joins its first row, so that it is not scored after it
             folds = pd.Series(folds).groupby(groups).transform("min").to_numpy()
         split = Split(folds, names, f"{count} folds in time order", in_time_order=True)
     else:

@@ -64,6 +64,7 @@ class ClusterPool:
 
     def __init__(self, table: Table, address: str, limit: float | None) -> None:
         self._station = f"foldboard-{uuid.uuid4().hex}"
+        self._installation = installation_fingerprint()
         try:
             self._client = Client(address, timeout=WAIT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -83,9 +84,7 @@ class ClusterPool:
         return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, job: Job, needed: list[Outcome]) -> Future[Outcome | Failure]:
-        return self._executor.submit(
-            _run, self._station, installation_fingerprint(), _Parcel(job, needed)
-        )
+        return self._executor.submit(_run, self._station, self._installation, _Parcel(job, needed))
 
     def close(self) -> None:
         with suppress(Exception):  # the scheduler may be gone

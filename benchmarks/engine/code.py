@@ -5,6 +5,7 @@ import base64
 import importlib
 import importlib.machinery
 import importlib.util
+import re
 import sys
 import sysconfig
 import tempfile
@@ -41,7 +42,13 @@ class Code:
             file = Path(where).expanduser()
             if not file.is_file():
                 raise InputError(f"There is no file {file}.")
-            return cls(file.stem, attribute, *_gather([file.stem], [file.resolve().parent]))
+            if "." in file.stem:
+                raise InputError(f"Python cannot import {file.name}. Rename it without the dot.")
+            sources, versions = _gather([file.stem], [file.resolve().parent])
+            defined = rf"\b{re.escape(attribute.split('.')[0])}\b|import \*"
+            if not re.search(defined, sources.get(file.name, "")):
+                raise InputError(f"{file} has no {attribute!r}.")
+            return cls(file.stem, attribute, sources, versions)
         sources, versions = _gather([where], [Path.cwd(), *_own_folders()])
         if not sources and not importlib.util.find_spec(where.split(".")[0] or "?"):
             raise InputError(f"Cannot import {where!r}. Is it installed?")

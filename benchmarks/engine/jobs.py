@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.data.splitting import joined
 from benchmarks.engine.specs import ModelSpec
-from features.copies import copies
+from benchmarks.limits import release_memory
+from features.copies import copies, joined
 from features.matrix import Matrix
 from features.recipe import FeatureSet, Recipe
 from features.rules import Structure
@@ -109,6 +109,7 @@ class Fit:
             matrix = matrix.with_guessed(recipe.transform(table.test[confident]))
             labels = np.append(labels, guesses[confident] > 0.5)
         outcome = Outcome(details={"pseudo_labelled": matrix.guessed})
+        release_memory()
         model.fit(matrix, labels)
         del matrix
         outcome.details["history"] = model.history

@@ -13,9 +13,9 @@ from typing import Protocol
 import joblib
 import psutil
 
-from benchmarks.data.limits import affordable_workers
 from benchmarks.engine.jobs import Discover, Failure, Job, Outcome, Table
 from benchmarks.engine.worker import Worker, WorkerLost
+from benchmarks.limits import affordable_workers, release_memory
 
 SWOLLEN_BYTES = 2e9  # TensorFlow never frees a compiled program, so such a worker is replaced
 
@@ -45,6 +45,7 @@ class LocalPool:
         self.size, self.has_spare, self._limit = size, has_spare, limit
         self._table_file = scratch.resolve() / "table"
         joblib.dump(table, self._table_file)
+        release_memory()
         self._table_bytes = self._table_file.stat().st_size
         self._workers = [Worker(scratch, log) for _ in range(size + has_spare)]
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()  # the warmest first
@@ -91,7 +92,6 @@ def _table(file: Path) -> Table:
 
 
 def _warm_up(job: Job) -> None:
-    gc.collect()
     gc.disable()  # importing TensorFlow makes many objects and no garbage
     try:
         if not isinstance(job, Discover):
@@ -115,4 +115,5 @@ def _execute(table_file: Path, job: Job, needed: list[Outcome]) -> Outcome | Fai
             f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__
         )
     outcome.seconds = time.perf_counter() - start
+    release_memory()
     return outcome

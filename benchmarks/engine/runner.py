@@ -82,8 +82,7 @@ class Runner:
             self.on_progress(total - len(unfinished), total, self._time_left(unfinished, pool))
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 key, task = running.pop(future)
-                error = future.exception()  # only a cluster raises: it lost the job for good
-                done[key] = result = Failure(str(error)) if error else future.result()
+                done[key] = result = _result(future)
                 if isinstance(result, Outcome):
                     self.store.put(task.job, result)
                     self._seconds[task.kind] = result.seconds
@@ -121,6 +120,13 @@ class Runner:
             return None
         typical = sum(self._seconds.values()) / len(self._seconds)
         return sum(self._seconds.get(task.kind, typical) for task in unfinished) / pool.size
+
+
+def _result(future: Future[Outcome | Failure]) -> Outcome | Failure:
+    try:
+        return future.result()
+    except Exception as error:  # a cluster that lost the job for good, or its scheduler
+        return Failure(f"{type(error).__name__}: {error}")
 
 
 def _kind(job: Job) -> str:

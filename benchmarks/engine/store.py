@@ -6,7 +6,6 @@ import json
 import platform
 import zipfile
 from collections.abc import Iterable
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -32,22 +31,19 @@ LIBRARIES = (
 )
 
 
-@cache
 def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {
         name: metadata.version(name) for name in LIBRARIES
     }
 
 
-@cache
 def code_fingerprint() -> str:
     """The code that every job runs. An adapter's own file is in its jobs' keys alone."""
     files = [*ROOT.glob("features/**/*.py"), *ROOT.glob("models/*.py")]
-    files += [ROOT / "benchmarks" / name for name in ("engine/jobs.py", "data/splitting.py")]
+    files.append(ROOT / "benchmarks" / "engine" / "jobs.py")
     return digest([json.dumps(versions()).encode(), *(file.read_bytes() for file in sorted(files))])
 
 
-@cache
 def installation_fingerprint() -> str:
     adapters = (file.read_bytes() for file in sorted(ADAPTERS.glob("*.py")))
     return digest([code_fingerprint().encode(), *adapters])
@@ -79,13 +75,13 @@ def _content(values: pd.DataFrame | np.ndarray | None) -> Iterable[bytes | memor
 
 class Store:
     def __init__(self, folder: RunFolder, table: Table) -> None:
-        self._folder = folder
+        self._folder, self._code = folder, code_fingerprint()
         parts = (table.rows, table.labels, table.folds, table.groups, table.repeats)
         self.data_fingerprint = digest(part for values in parts for part in _content(values))
         self._test_fingerprint = digest(_content(table.test))
 
     def key(self, job: Job) -> str:
-        parts = [code_fingerprint(), self.data_fingerprint, repr(job), *map(self.key, job.needs)]
+        parts = [self._code, self.data_fingerprint, repr(job), *map(self.key, job.needs)]
         if isinstance(job, Score):
             parts.append(self._test_fingerprint)
         adapter = job.model.file if isinstance(job, Fit | Score) else None

@@ -20,7 +20,7 @@ WIDTHS = (20, 50, 100, 200)
 ROWS = 20_000
 TRIALS = 100
 FIRST_SEED = 1000  # lower seeds were used to develop the search
-COMPARED = ("lightgbm", "xgboost", "two-branch")
+COMPARED = ("lightgbm", "xgboost", "logistic")
 
 
 def _trial(seed: int, rule_count: int) -> tuple[int, int]:

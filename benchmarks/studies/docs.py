@@ -62,7 +62,8 @@ def submission() -> Sheet:
         ["the submission", f"{figures['auc']:.5f}"],
         ["best possible on the test rows", f"{figures['best_possible']:.5f}"],
     ]
-    note = f"The largest gap between submission.csv and `predict` is {figures['largest_gap_to_predict']:g}."
+    gap = figures["largest_gap_to_predict"]
+    note = f"The largest gap between submission.csv and `predict` is {gap:g}."
     return _sheet("`two-branch` on the stand-in's 700,000 test rows", ["", "AUC"], rows, note)
 
 
@@ -123,7 +124,7 @@ def race() -> Sheet:
 @table
 def whole_run() -> Sheet:
     speed, board = result("speed"), result("leaderboard")
-    whole, recipe = speed["full-size"]["all"], result("writeup-recipe")["rows"][0]["auc"]
+    whole, recipe = speed["whole"], result("writeup-recipe")["rows"][0]["auc"]
     closed = (board["rows"][0]["auc"] - recipe) / (board["data"]["best_possible_auc"] - recipe)
     rows = [
         ["seconds", f"{whole['seconds']:.0f}"],
@@ -132,7 +133,7 @@ def whole_run() -> Sheet:
             f"{whole['seconds'] / speed['stand-in']['baseline']['seconds']:.0%}",
         ],
         [
-            "share of the distance from the recipe's five-fold AUC to the best possible that the best row closes",
+            "distance closed by the best row, from the recipe's five-fold AUC to the best possible",
             f"{closed:.0%}",
         ],
         ["peak memory of all processes", f"{whole['peak_gb']:.1f} GB"],
@@ -274,7 +275,7 @@ def disguised() -> Sheet:
 
 @table
 def auto_against_raw() -> Sheet:
-    names = ["lightgbm", "xgboost", "two-branch"]
+    names = ["lightgbm", "xgboost", "logistic"]
     rows = [
         [
             name,

@@ -64,9 +64,12 @@ def aucs(leaderboard: dict[str, Any]) -> dict[str, float]:
 
 def save(name: str, sections: dict[str, Any]) -> None:
     """Replace these sections of results/NAME.json, and keep its others."""
+    keep(name, saved(name) | {"versions": versions()} | sections)
+
+
+def saved(name: str) -> dict[str, Any]:
     file = RESULTS / f"{name}.json"
-    earlier = json.loads(file.read_text()) if file.exists() else {}
-    keep(name, earlier | {"versions": versions()} | sections)
+    return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
 
 
 def keep(name: str, content: dict[str, Any]) -> None:

@@ -83,6 +83,16 @@ def stand_in(folder: Path, rows: int) -> Figures:
     return figures
 
 
+def whole(_: Path, rows: int) -> Figures:
+    measured, board = timed_run("--rows", rows, "--models", "all", memory=True)
+    keep("leaderboard", board)
+    return {
+        "seconds": measured.seconds,
+        "peak_gb": measured.peak_gb,
+        "busy_share": measured.busy_share,
+    }
+
+
 def full_size(folder: Path, rows: int) -> Figures:
     """Every command on the generated stand-in. Their results are the docs' full-size ones."""
     test = standin.generate(rows, test=True)
@@ -90,17 +100,7 @@ def full_size(folder: Path, rows: int) -> Figures:
     timings = {}
     for name, measured in _commands(folder, ("--rows", rows)):
         timings[name] = measured.seconds
-        if name == "--models all":
-            whole = {
-                "seconds": measured.seconds,
-                "peak_gb": measured.peak_gb,
-                "busy_share": measured.busy_share,
-            }
-        for result, command in (
-            ("leaderboard", "--models all"),
-            ("ablation", "--ablate"),
-            ("findings", "findings"),
-        ):
+        for result, command in (("ablation", "--ablate"), ("findings", "findings")):
             if name.endswith(command):
                 keep(result, json.loads((folder / "run" / f"{result}.json").read_text()))
     submitted, predicted = (
@@ -114,7 +114,7 @@ def full_size(folder: Path, rows: int) -> Figures:
     submission["best_possible"] = auc(
         test["true_probability"].to_numpy(), test["target"].to_numpy()
     )
-    return {"rows": rows, "all": whole, "commands": timings, "submission": submission}
+    return {"rows": rows, "commands": timings, "submission": submission}
 
 
 def second(folder: Path, rows: int) -> Figures:
@@ -189,5 +189,5 @@ def _commands(
         if ablate or "--ablate" not in name:
             yield (
                 name,
-                measure(*call, status=2 if "wrong" in name else 0, memory=name == "--models all"),
+                measure(*call, status=2 if "wrong" in name else 0),
             )

@@ -16,7 +16,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.analysis.statistics import Score, Scorer
 from benchmarks.data.files import read_table
-from benchmarks.studies.measure import aucs, measure, save
+from benchmarks.studies.measure import aucs, measure, save, saved
 
 PEER_SCRIPT = Path(__file__).parent / "peers" / "score.py"
 
@@ -147,7 +147,7 @@ def main() -> None:
                     }
             records[bench.name] = record
             print(bench.name, json.dumps(record), flush=True)
-    save("tables", {"tables": records})
+    save("tables", {"tables": saved("tables").get("tables", {}) | records})
 
 
 if __name__ == "__main__":

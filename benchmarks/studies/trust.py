@@ -17,11 +17,9 @@ import pandas as pd
 from benchmarks.analysis.experiment import Arm
 from benchmarks.analysis.statistics import auc
 from benchmarks.data import standin
-from benchmarks.data.dataset import assign_roles
-from benchmarks.data.sources import locate
 from benchmarks.engine.specs import parse_models
 from benchmarks.options import Options
-from benchmarks.session import session
+from benchmarks.session import open_session
 from benchmarks.studies.measure import measure, save
 from features.writeup import writeup_columns
 
@@ -33,12 +31,9 @@ KILLS = 20
 def verdicts(scratch: Path) -> dict[str, Any]:
     """The MLP on the default stand-in's fixed folds: seed against seed, and a real gap."""
     options = Options(out=scratch)
-    sources, [mlp] = locate(options), parse_models("mlp")
-    with session(sources, assign_roles(sources, options), options, with_test=False, writes=[]) as (
-        experiment,
-        _,
-        _,
-    ):
+    [mlp] = parse_models("mlp")
+    with open_session(options, with_test=False, writes=[]) as session:
+        experiment = session.experiment
         full, weaker = [], []
         for seed in range(SEEDS):
             experiment.options = replace(options, seed=seed)

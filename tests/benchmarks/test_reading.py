@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import load, mixed_table
 
-from benchmarks.data import limits
+from benchmarks import limits
 from features.errors import InputError
 from features.recipe import FeatureSet, Recipe
 

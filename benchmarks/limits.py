@@ -1,6 +1,11 @@
-"""Refuse early what this machine cannot hold."""
+"""Memory: refuse early what this machine cannot hold, and hand back what is free."""
+
+import ctypes
+import gc
+import platform
 
 import psutil
+import pyarrow as pa
 
 from features.errors import InputError
 
@@ -27,3 +32,11 @@ def affordable_workers(rows: int, columns: int) -> int:
     each = WORKER_BYTES + BYTES_A_CELL * rows * columns
     check_memory(each, f"Training on {rows:,} rows of {columns:,} columns")
     return max(1, int(psutil.virtual_memory().available // each))
+
+
+def release_memory() -> None:
+    """Allocators keep freed pages, so one library's leftovers would add to the next one's peak."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
