@@ -5,7 +5,17 @@ import json
 import tempfile
 from pathlib import Path
 
-PARTS = ("stand-in", "whole", "full-size", "second", "crossed", "scaling", "commands")
+PARTS = (
+    "stand-in",
+    "whole",
+    "full-size",
+    "second",
+    "crossed",
+    "scaling",
+    "small",
+    "medium",
+    "wide",
+)
 
 
 def main() -> None:

@@ -164,13 +164,16 @@ def scaling() -> Sheet:
 @table
 def commands() -> Sheet:
     speed = result("speed")
-    *small, wide = speed["commands"].items()
-    columns = dict(
-        [*small, (f"{speed['full-size']['rows']:,} rows", speed["full-size"]["commands"]), wide]
-    )
+    parts = [part for part in ("small", "medium", "full-size", "wide") if part in speed]
+    columns = {
+        f"{speed[part]['rows']:,} rows" + " of 1,000 columns" * (part == "wide"): speed[part][
+            "commands"
+        ]
+        for part in parts
+    }
     rows = [
         [name, *(f"{column[name]:.1f}" if name in column else "" for column in columns.values())]
-        for name in small[0][1]
+        for name in speed["full-size"]["commands"]
     ]
     return _sheet("Seconds, on generated tables", ["command", *columns], rows)
 

@@ -140,21 +140,26 @@ def scaling(_: Path, rows: int) -> list[Figures]:
     return figures
 
 
-def commands(folder: Path, rows: int) -> Figures:
-    figures = {}
-    for size in (1000, rows // 30):
-        (place := folder / str(size)).mkdir()
-        _competition(place, size, World())
-        timed = _commands(place, ("--data", place, "--drop", "fold"))
-        figures[f"{size:,} rows"] = {name: measured.seconds for name, measured in timed}
+def small(folder: Path, _: int) -> Figures:
+    return _commands_on_files(folder, 1000)
 
-    (place := folder / "wide").mkdir()
-    table, labels, _ = planted_table(0, 3000, 1000, 2)
-    write_csv(table[:2000].assign(target=labels[:2000]), place / "train.csv")
-    write_csv(table[2000:], place / "test.csv")
-    timed = _commands(place, ("--data", place), ablate=False)  # that would be 5,000 fits
-    figures["2,000 rows of 1,000 columns"] = {name: measured.seconds for name, measured in timed}
-    return figures
+
+def medium(folder: Path, _: int) -> Figures:
+    return _commands_on_files(folder, 30_000)
+
+
+def _commands_on_files(folder: Path, rows: int) -> Figures:
+    _competition(folder, rows, World())
+    timed = _commands(folder, ("--data", folder, "--drop", "fold"))
+    return {"rows": rows, "commands": {name: measured.seconds for name, measured in timed}}
+
+
+def wide(folder: Path, _: int) -> Figures:
+    table, labels, _rules = planted_table(0, 3000, 1000, 2)
+    write_csv(table[:2000].assign(target=labels[:2000]), folder / "train.csv")
+    write_csv(table[2000:], folder / "test.csv")
+    timed = _commands(folder, ("--data", folder), ablate=False)  # that would be 10,000 fits
+    return {"rows": 2000, "commands": {name: measured.seconds for name, measured in timed}}
 
 
 def _commands(
