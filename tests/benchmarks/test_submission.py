@@ -87,5 +87,5 @@ def test_a_plug_in_and_a_feature_function_travel_with_the_saved_model(plugins):
 
 def test_a_model_saved_in_format_1_still_predicts_the_same():
     kept = ROOT / "tests" / "format-1"
-    expected = pd.read_csv(kept / "submission.csv")
+    expected = pd.read_csv(kept / "submission.csv", dtype={"id": str})
     pd.testing.assert_frame_equal(predict(kept, kept / "test.csv"), expected, atol=1e-5)
