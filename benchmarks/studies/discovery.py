@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.api import compare
 from benchmarks.studies import planted
-from benchmarks.studies.measure import aucs, save
+from benchmarks.studies.measure import aucs, save, saved
 from benchmarks.studies.tables import Bench, benches, paired_error, score, table_options
 from features.discovery import discover
 from features.recipe import FeatureSet
@@ -109,16 +109,9 @@ def main() -> None:
                 "discovery",
                 {"disguised": [disguised(rows, scratch) for rows in (300_000, 900_000)]},
             )
-        if "tables" in given.parts:
-            save(
-                "discovery",
-                {
-                    "tables": {
-                        b.name: real_table(b, given.openfe, given.peers)
-                        for b in benches(given, scratch)
-                    }
-                },
-            )
+        for bench in benches(given, scratch) if "tables" in given.parts else ():
+            record = {bench.name: real_table(bench, given.openfe, given.peers)}
+            save("discovery", {"tables": saved("discovery").get("tables", {}) | record})
 
 
 if __name__ == "__main__":
