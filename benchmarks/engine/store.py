@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from benchmarks.engine.folder import RunFolder
 from benchmarks.engine.jobs import Fit, Job, Outcome, Score, Table
@@ -67,8 +66,10 @@ def _content(values: pd.DataFrame | np.ndarray | None) -> Iterable[bytes | memor
             yield from _content(column.cat.codes.to_numpy())
             yield json.dumps(column.cat.categories.tolist()).encode()
         elif column.dtype == "str":
-            text = pa.chunked_array(pa.array(column.fillna(""))).combine_chunks()
-            yield from (memoryview(buffer) for buffer in text.buffers()[1:] if buffer)
+            # By value, so that the key does not depend on how Arrow lays the text out.
+            yield from _content(
+                pd.util.hash_pandas_object(column, index=False, categorize=False).to_numpy()
+            )
         else:
             yield from _content(column.to_numpy())
 

@@ -13,6 +13,7 @@ import pytest
 from helpers import command, mixed_table, read_json, run, wait_until
 
 from benchmarks import cli
+from benchmarks.data import standin
 from foldboard import InputError, compare
 
 QUICK = {"target": "y", "features": "raw", "folds": 2, "jobs": 1, "out": "run"}
@@ -45,6 +46,13 @@ def test_only_what_changed_is_trained_again(plugins):
     assert trained(table, models=models) == 2
     table.loc[3, "size"] += 0.001
     assert trained(table, models=models) == 4
+
+
+def test_a_file_with_a_column_of_codes_is_not_trained_again():
+    standin.generate(1000).drop(columns="true_probability").to_csv("codes.csv", index=False)
+    for expected in (5, 0):
+        assert run("--data", "codes.csv", "--models", "logistic", "--out", "run").returncode == 0
+        assert read_json("run/leaderboard.json")["jobs_trained"] == expected
 
 
 def test_a_damaged_entry_is_recomputed():
