@@ -20,6 +20,7 @@ class Matrix:
     names: list[str]
     levels: np.ndarray  # [features]: how many codes a category has; 0 for a number
     branches: np.ndarray  # [features]: LEFT, RIGHT or BOTH
+    sources: np.ndarray  # [features]: the column that each encodes, counted from 0
     groups: np.ndarray | None = None  # [labelled rows]: what an inner split must keep together
     guessed: int = 0  # the last rows carry pseudo-labels: train on them, never stop on them
 

@@ -122,17 +122,18 @@ class Recipe:
             (c.column, c.inputs(values[c.column], self.form, training)) for c in self.categories
         ]
         inputs = [
-            (name + suffix, np.asarray(array, np.float32), levels, self._branch(name))
+            (name + suffix, np.asarray(array, np.float32), levels, self._branch(name), name)
             for name, pieces in coded
             for suffix, array, levels in pieces
         ]
         # With every group ablated a model still needs one input, and scores 0.5.
-        inputs = inputs or [("(nothing)", np.zeros(rows, np.float32), 0, BOTH)]
-        names, arrays, levels, branches = zip(*inputs, strict=True)
+        inputs = inputs or [("(nothing)", np.zeros(rows, np.float32), 0, BOTH, "")]
+        names, arrays, levels, branches, origins = zip(*inputs, strict=True)
         matrix = np.empty((rows, len(arrays)), np.float32)
         for start in range(0, rows, 4096):  # transposing in blocks stays in the cache
             matrix[start : start + 4096] = np.transpose([a[start : start + 4096] for a in arrays])
-        return Matrix(matrix, list(names), np.array(levels), np.array(branches))
+        sources = pd.factorize(np.array(origins))[0]
+        return Matrix(matrix, list(names), np.array(levels), np.array(branches), sources)
 
 
 def _varies(values: np.ndarray | pd.Categorical) -> bool:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -26,6 +26,10 @@ class Shape:
     published: bool
     width: float = 1  # multiplies every hidden layer
     depth: int = 0  # extra hidden layers
+    large: bool = False  # whether the table has rows enough for more flexible layers
+    blocks: tuple[int, ...] = ()  # how many blocks each branch has
+    # [inputs] a block, 1 where it reads. These are weights, so one compiled program serves all.
+    masks: tuple[np.ndarray, ...] = field(default=(), compare=False)
 
 
 class Net(Bagged[keras.Model]):
@@ -41,13 +45,17 @@ class Net(Bagged[keras.Model]):
     @staticmethod
     @abstractmethod
     def build(shape: Shape, seed: int) -> keras.Model:
-        """[rows, sum(shape.inputs)] to [rows, 1] logits."""
+        """[rows, sum(shape.inputs)] to logits, the prediction's first."""
 
     def branches(self, rows: Matrix) -> list[np.ndarray]:
         return [np.arange(rows.values.shape[1])]
 
+    def fitted_shape(self, shape: Shape, rows: Matrix, labels: np.ndarray) -> Shape:
+        return shape
+
     def fit(self, rows: Matrix, labels: np.ndarray) -> None:
         plan, shape = self._configure(rows)
+        shape = self.fitted_shape(shape, rows, labels)
         # Folds differ a little in size. Rounding up lets them share one compiled program.
         x = self._arrange(rows, _round_up(len(labels), bits=4))
         y = np.resize(labels.astype(np.float32), len(x))
@@ -95,7 +103,7 @@ class Net(Bagged[keras.Model]):
         settings = dict(self.settings)
         plan = replace(plan, epochs=max(1, round(plan.epochs * settings.pop("longer", 1))))
         layers = {key: settings.pop(key) for key in ("width", "depth") if key in settings}
-        if unknown := set(settings) - {field.name for field in fields(Training)}:
+        if unknown := set(settings) - {known.name for known in fields(Training)}:
             raise ValueError(f"unknown setting {', '.join(sorted(unknown))}")
         return replace(plan, **settings), Shape(
             inputs=self._widths(rows), published=published, **layers
@@ -110,10 +118,11 @@ class Net(Bagged[keras.Model]):
     def _arrange(self, rows: Matrix, height: int) -> np.ndarray:
         """The branches' features side by side, padded with zeros."""
         widths = self._widths(rows)
+        places = list(zip(np.cumsum([0, *widths]), self.branches(rows), strict=False))
         x = _aligned_zeros(height, sum(widths))
         for start in range(0, len(rows.values), 4096):
             block = rows.values[start : start + 4096]
-            for left, branch in zip(np.cumsum([0, *widths]), self.branches(rows), strict=False):
+            for left, branch in places:
                 x[start : start + len(block), left : left + len(branch)] = block[:, branch]
         return x
 

@@ -44,7 +44,8 @@ class Training:
 class Trainer:
     """Compiled once for an architecture, then reused for every fold, seed and member.
 
-    Nets end in a logit. Every call has the same shapes, whatever the fold's size.
+    Nets end in logits. The first is the prediction, and any others are only trained on the
+    same labels. Every call has the same shapes, whatever the fold's size.
     """
 
     def __init__(self, template: keras.Model) -> None:
@@ -160,8 +161,9 @@ class Trainer:
                 logits, others, penalties = self._template.stateless_call(
                     state["weights"], state["others"], x, training=True, return_losses=True
                 )
-                losses = tf.nn.softplus(logits[:, 0]) - y * logits[:, 0]
-                loss = tf.reduce_sum(counted * losses) / size + sum(penalties)
+                losses = tf.nn.softplus(logits) - y[:, None] * logits
+                losses = tf.reduce_sum(counted[:, None] * losses, axis=0) / size
+                loss = tf.reduce_sum(losses) + sum(penalties)
             new: dict[str, Any] = state | {
                 "weights": [],
                 "others": others,
@@ -175,7 +177,7 @@ class Trainer:
                 new["weights"].append(
                     w - rate * (direction + decay * w if w.shape.rank == 2 else direction)
                 )
-            return i + 1, new, total + loss * size
+            return i + 1, new, total + (losses[0] + sum(penalties)) * size
 
         _, state, total = tf.while_loop(lambda i, *_: i < count, step, (0, state, 0.0))
         return state, total

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from features.branches import find_branches
 from features.coding import NumberCoding
-from features.discovery.branches import find_branches
 from features.discovery.crosses import find_crosses
 from features.discovery.rules import find_rules
 from features.folds import stratified_folds

@@ -1,14 +1,17 @@
 """The winner's net: two groups of features that meet only near the output."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from typing import Any, ClassVar
 
 import keras
 import numpy as np
-from keras import layers
+from keras import layers, ops
 
+from features.branches import find_blocks
 from features.matrix import LEFT, RIGHT, Matrix
+from models.bagging import LARGE_ROWS
 from models.net import Net, Shape, dense, finished
 from models.trainer import Training
 
@@ -24,6 +27,18 @@ class Adapter(Net):
     def branches(self, rows: Matrix) -> list[np.ndarray]:
         return [rows.branch(LEFT), rows.branch(RIGHT)]
 
+    def fitted_shape(self, shape: Shape, rows: Matrix, labels: np.ndarray) -> Shape:
+        if shape.published:
+            return shape
+        found = find_blocks(rows, labels)
+        masks = [
+            np.pad(np.isin(branch, block), (0, width - len(branch)))
+            for branch, width, blocks in zip(self.branches(rows), shape.inputs, found, strict=True)
+            for block in blocks
+        ]
+        large = len(labels) > LARGE_ROWS
+        return replace(shape, large=large, blocks=tuple(map(len, found)), masks=tuple(masks))
+
     @staticmethod
     def build(shape: Shape, seed: int) -> keras.Model:
         inputs = keras.Input((sum(shape.inputs),))
@@ -33,12 +48,39 @@ class Adapter(Net):
 
 
 def _added(sides: list[Any], shape: Shape, seeds: Iterator[int]) -> Any:
-    """Each branch adds to the logit; a small head is there for what crosses them."""
-    for _ in range(2 + shape.depth):
-        sides = [dense(64 * shape.width, "silu", next(seeds))(side) for side in sides]
-    joined = layers.Concatenate()(sides)
+    """Each block's tower adds to the logit; a small head is there for what crosses them.
+
+    Each tower also predicts the label alone. Otherwise it would learn only from the few rows that
+    the other towers get wrong.
+    """
+    sides = [side for side, blocks in zip(sides, shape.blocks, strict=True) for _ in range(blocks)]
+    towers = [
+        _tower(_masked(side, mask), shape, seeds)
+        for side, mask in zip(sides, shape.masks, strict=True)
+    ]
+    joined = layers.Concatenate()(towers)
     head = dense(16 * shape.width, "silu", next(seeds))(joined)
-    return dense(1, None, next(seeds))(joined) + dense(1, None, next(seeds), use_bias=False)(head)
+    logit = dense(1, None, next(seeds))(joined) + dense(1, None, next(seeds), use_bias=False)(head)
+    return layers.Concatenate()([logit, *(dense(1, None, next(seeds))(x) for x in towers)])
+
+
+def _tower(inputs: Any, shape: Shape, seeds: Iterator[int]) -> Any:
+    units = 64 * shape.width
+    x = dense(units / 2 if shape.large else units, "silu", next(seeds))(inputs)
+    if shape.large:
+        # A smooth |x| measures spread, which SiLU needs many steps to learn. It overfits few rows.
+        spread = ops.sqrt(ops.square(dense(units / 2, None, next(seeds))(inputs)) + 1) - 1
+        x = layers.Concatenate()([x, spread])
+    for _ in range(1 + shape.depth):
+        x = dense(units, "silu", next(seeds))(x)
+    return x
+
+
+def _masked(x: Any, mask: np.ndarray) -> Any:
+    layer = layers.EinsumDense("ab,b->ab", len(mask), kernel_initializer="zeros", trainable=False)
+    x = layer(x)
+    layer.set_weights([mask])
+    return x
 
 
 def _published(sides: list[Any], shape: Shape, seeds: Iterator[int]) -> Any:

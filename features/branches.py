@@ -2,8 +2,14 @@
 
 import numpy as np
 
+from features.matrix import LEFT, RIGHT, Matrix
+
 CHANCE_Z = 3  # a link weaker than this is noise
 EDGES_SHOWN = 80
+CLEAN_CUT = 0.25  # the links across a cut, as a share of those inside its weaker side
+SMALLEST_BLOCK = 4  # columns
+BLOCK_SAMPLE_ROWS = 50_000
+MOST_BLOCK_FEATURES = 400  # every pair is measured
 
 
 def find_branches(
@@ -26,6 +32,42 @@ def find_branches(
         [name for name, s in zip(names, side, strict=True) if s == which]
         for which in (side[0], not side[0])
     ], edges
+
+
+def find_blocks(rows: Matrix, labels: np.ndarray) -> list[list[np.ndarray]]:
+    """Each branch's features: as two blocks if these have next to no links, or else as one.
+
+    A feature with no links, or that belongs to both branches, is in both blocks.
+    """
+    branches = [rows.branch(LEFT), rows.branch(RIGHT)]
+    if len(rows.names) > MOST_BLOCK_FEATURES:
+        return [[branch] for branch in branches]
+    sample = slice(None, None, 1 + len(labels) // BLOCK_SAMPLE_ROWS)
+    links = _links(rows.values[sample], labels[sample])
+    order = np.argsort(rows.sources, kind="stable")
+    starts = np.flatnonzero(np.diff(rows.sources[order], prepend=-1))
+    for axis in (0, 1):  # two columns are as linked as any two of their features
+        links = np.maximum.reduceat(links.take(order, axis), starts, axis)
+    np.fill_diagonal(links, 0)
+    found = []
+    for side, branch in zip((LEFT, RIGHT), branches, strict=True):
+        own = rows.branches[order[starts]] == side
+        linked = np.flatnonzero(own & links[:, own].any(axis=1))
+        halves = _clean_halves(links[np.ix_(linked, linked)])
+        blocks = [branch[~np.isin(rows.sources[branch], linked[~half])] for half in halves]
+        found.append(blocks or [branch])
+    return found
+
+
+def _clean_halves(links: np.ndarray) -> list[np.ndarray]:
+    if len(links) < 2 * SMALLEST_BLOCK:
+        return []
+    side = _cut(links)
+    halves = [side == side[0], side != side[0]]
+    inside = min(links[np.ix_(half, half)].sum() / 2 for half in halves)
+    across = links[np.ix_(*halves)].sum()
+    large = min(half.sum() for half in halves) >= SMALLEST_BLOCK
+    return halves if large and across < CLEAN_CUT * inside else []
 
 
 def _links(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
