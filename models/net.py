@@ -37,8 +37,8 @@ class Net(Bagged[keras.Model]):
     most_members = 10  # nets differ more from seed to seed than trees, and cost less
     bagged_rows = 240_000
     published: Training
-    # The default preset's training: epochs times rows, and two settings by the table's rows.
-    rows_to_see: int
+    # The default preset's training, by the table's rows.
+    epochs: ClassVar[dict[int, float]]
     rates: ClassVar[dict[int, float]]
     decays: ClassVar[dict[int, float]]
 
@@ -86,9 +86,8 @@ class Net(Bagged[keras.Model]):
 
     def default_training(self, rows: int) -> Training:
         batch = int(np.clip(2 ** round(np.log2(rows / 100)), 64 if rows < 2500 else 128, 1024))
-        epochs = int(np.clip(round(self.rows_to_see / rows), 2, 16))
         return Training(
-            epochs=epochs,
+            epochs=round(by_size(rows, self.epochs)),
             batch=batch,
             rate=by_size(rows, self.rates),
             decay=by_size(rows, self.decays),

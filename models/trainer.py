@@ -74,7 +74,8 @@ class Trainer:
             "tuning": np.array([plan.decay, plan.beta_2], np.float32),
         }
         history: dict[str, list[float]] = {"rate": [], "loss": [], "held_out_loss": []}
-        averaged, best, best_loss, best_epoch = weights, weights + state["others"], np.inf, 0
+        averaged, best = weights, weights + state["others"]
+        least, least_epoch = np.array([np.inf]), 0  # each held-out row's loss, at its best
         for epoch, order in zip(range(plan.epochs), epochs, strict=False):
             rates = plan.rates(-(-len(order) // plan.batch))[epoch]
             state, loss = self._epoch(state, data, order, rates, plan)
@@ -91,12 +92,16 @@ class Trainer:
                 best = averaged + state["others"]
                 continue
             logits = self._logits([tf.constant(w) for w in averaged], state["others"], held_out[0])
-            loss, cooling = _cooled_loss(logits.numpy(), held_out[1])
-            history["held_out_loss"].append(loss)
-            if loss < best_loss:
-                best, best_loss, best_epoch = averaged + state["others"], loss, epoch
+            losses, cooling = _cooled_losses(logits.numpy(), held_out[1])
+            history["held_out_loss"].append(float(losses.mean()))
+            if losses.mean() < least.mean():
+                least, least_epoch = losses, epoch
+            # Unaveraged weights settle as the rate falls, so a later epoch wins a near tie.
+            tie = 0 if plan.averaging else 2 * np.std(losses - least) / np.sqrt(len(losses))
+            if losses.mean() <= least.mean() + tie:
+                best = averaged + state["others"]
                 net.get_layer(COOLING).scale = cooling
-            elif plan.averaging and epoch - best_epoch >= PATIENCE:
+            elif plan.averaging and epoch - least_epoch >= PATIENCE:
                 break  # without averaging a plateau is mostly noise, and ends as the rate falls
         variables = net.trainable_variables + net.non_trainable_variables
         for variable, value in zip(variables, best, strict=True):
@@ -183,12 +188,13 @@ class Trainer:
         return state, total
 
 
-def _cooled_loss(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    """The least loss over factors on the logits, and that factor.
+def _cooled_losses(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each row's loss under the best factor on the logits, and that factor.
 
     A net grows overconfident well before it ranks worse, and a factor mends overconfidence.
     """
     factors = 0.8 ** np.arange(10)
     scaled = factors[:, None] * logits
-    losses = np.mean(np.logaddexp(0, scaled) - labels * scaled, axis=1)
-    return float(losses.min()), float(factors[losses.argmin()])
+    losses = np.logaddexp(0, scaled) - labels * scaled
+    best = losses.mean(axis=1).argmin()
+    return losses[best], float(factors[best])

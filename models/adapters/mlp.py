@@ -12,9 +12,9 @@ LAYERS = [(64, "silu"), (128, "prelu"), (64, "relu"), (32, "silu"), (16, "silu")
 
 class Adapter(Net):
     published = Training(epochs=150, batch=2048, rate=0.01, end_rate=0.00005, schedule="cosine")
-    rates: ClassVar = {30_000: 0.005, 150_000: 0.02}
-    decays: ClassVar = {150_000: 0.3, 700_000: 0.1}
-    rows_to_see = 7_200_000
+    rates: ClassVar = {30_000: 0.005, 150_000: 0.01}
+    decays: ClassVar = {30_000: 0.3, 150_000: 0.6, 700_000: 0.15}
+    epochs: ClassVar = {700_000: 16, 5_000_000: 2}
 
     @staticmethod
     def build(shape: Shape, seed: int) -> keras.Model:

@@ -22,7 +22,7 @@ class Adapter(Net):
     )
     rates: ClassVar = {30_000: 0.01, 150_000: 0.02}
     decays: ClassVar = {30_000: 0.03, 150_000: 0.15, 700_000: 0.05}
-    rows_to_see = 2_200_000
+    epochs: ClassVar = {30_000: 16, 150_000: 8, 700_000: 3, 2_000_000: 2}
 
     def branches(self, rows: Matrix) -> list[np.ndarray]:
         return [rows.branch(LEFT), rows.branch(RIGHT)]
