@@ -11,6 +11,7 @@ SIZES = (100, 1000, 10_000, 50_000, 160_000, 700_000)  # training rows
 class Boosting:
     rate: float
     rounds: int  # at most; held-out training rows decide
+    enough_rounds: float  # over all members: once they have this many, no other is trained
     patience: int
     leaves: int
     depth: int
@@ -26,6 +27,7 @@ def boosting_plan(rows: int, features: int) -> Boosting:
     return Boosting(
         rate=at(0.05, 0.03, 0.05, 0.08, 0.25, 0.25),
         rounds=round(at(500, 1000, 1000, 800, 250, 260)),
+        enough_rounds=1.5e9 / (rows * features),
         patience=round(at(50, 60, 40, 30, 20, 20)),
         leaves=round(at(4, 8, 40, 48, 100, 255)),
         depth=round(at(2, 4, 7, 7, 8, 10)),

@@ -35,7 +35,7 @@ class Shape:
 class Net(Bagged[keras.Model]):
     suffix = ".keras"
     most_members = 10  # nets differ more from seed to seed than trees, and cost less
-    bagged_rows = 240_000
+    bagged_rows = 150_000
     published: Training
     # The default preset's training, by the table's rows.
     epochs: ClassVar[dict[int, float]]
@@ -56,8 +56,9 @@ class Net(Bagged[keras.Model]):
     def fit(self, rows: Matrix, labels: np.ndarray) -> None:
         plan, shape = self._configure(rows)
         shape = self.fitted_shape(shape, rows, labels)
-        # Folds differ a little in size. Rounding up lets them share one compiled program.
-        x = self._arrange(rows, _round_up(len(labels), bits=4))
+        # Rounding up lets folds and students share one compiled program. The added rows are
+        # never touched, so they take no memory.
+        x = self._arrange(rows, max(4096, _round_up(len(labels), bits=1)))
         y = np.resize(labels.astype(np.float32), len(x))
         data = tf.experimental.dlpack.from_dlpack(x.__dlpack__()), tf.constant(y)  # x is not copied
         trainer = _trainer(type(self), shape)

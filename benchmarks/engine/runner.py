@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from benchmarks.engine.jobs import Discover, Failure, Fit, Job, Outcome
 from benchmarks.engine.pool import Pool
+from benchmarks.engine.specs import ModelSpec
 from benchmarks.engine.store import Store
 
 INTERRUPTED = Failure("interrupted")
-WORTH_SHARING = 20  # seconds: a last job this long repays starting a spare worker
+WORTH_SHARING = 13  # seconds: a last job this long repays starting a spare worker
+QUICK = 6  # seconds: after a shorter job, a worker stays with the model that it has compiled
 
 # (jobs finished, jobs in all, seconds left or None)
 OnProgress = Callable[[int, int, float | None], None]
@@ -22,6 +24,10 @@ class _Task:
     kind: str  # the same for every fold and seed of a model, which take about as long
     awaited: bool = False  # another job needs it
 
+    @property
+    def model(self) -> ModelSpec | None:
+        return None if isinstance(self.job, Discover) else self.job.model
+
 
 @dataclass
 class Runner:
@@ -31,6 +37,7 @@ class Runner:
     interrupted: bool = False
     trained: int = 0
     _pool: Pool | None = None
+    _warm: ModelSpec | None = None  # what the next worker in line has just run, if it was quick
     _seconds: dict[str, float] = field(default_factory=dict)
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome | Failure]:
@@ -86,6 +93,7 @@ class Runner:
                 if isinstance(result, Outcome):
                     self.store.put(task.job, result)
                     self._seconds[task.kind] = result.seconds
+                    self._warm = task.model if result.seconds < QUICK else None
                     self.trained += 1
                 elif result.timed_out:  # its other folds would only hang for as long
                     for sibling in [k for k, other in waiting.items() if other.kind == task.kind]:
@@ -110,8 +118,13 @@ class Runner:
         if len(running) >= pool.size + (pool.has_spare and long_last):
             return None
 
-        def urgency(key: str) -> tuple[bool, float]:
-            return waiting[key].awaited, self._seconds.get(waiting[key].kind, float("inf"))
+        def urgency(key: str) -> tuple[float, ...]:
+            task = waiting[key]
+            seconds = self._seconds.get(task.kind, float("inf"))
+            short = self._warm is not None or not self._seconds
+            # Short jobs are mostly compiling, which each worker that joins a model pays again.
+            alone = short and all(task.model != other.model for other in running)
+            return alone and task.model == self._warm, alone, task.awaited, seconds
 
         return max(ready, key=urgency)
 

@@ -41,16 +41,18 @@ class Adapter(Bagged[lgb.Booster]):
         rounds = settings.pop("rounds")
         categories = np.flatnonzero(rows.levels).tolist()
         table = lgb.Dataset(rows.values, labels, categorical_feature=categories, params=settings)
-        self.members = [
-            lgb.train(
+        self.members = []
+        for i, (fit, stop) in enumerate(self.splits(rows, labels)):
+            booster = lgb.train(
                 settings | {"seed": self.seed + i},
                 table.subset(fit.tolist()),
                 rounds,
                 valid_sets=[table.subset(stop.tolist())],
                 callbacks=[lgb.early_stopping(plan.patience, verbose=False)],
             )
-            for i, (fit, stop) in enumerate(self.splits(rows, labels))
-        ]
+            self.members.append(booster)
+            if sum(member.num_trees() for member in self.members) > plan.enough_rounds:
+                break
 
     def logits(self, member: lgb.Booster, rows: Matrix) -> np.ndarray:
         return np.asarray(member.predict(rows.values, raw_score=True, num_threads=1))

@@ -20,7 +20,7 @@ class Adapter(Net):
     published = Training(
         epochs=300, cycles=2, batch=4096, rate=0.01, end_rate=0.0002, schedule="cosine"
     )
-    rates: ClassVar = {30_000: 0.01, 150_000: 0.02}
+    rates: ClassVar = {30_000: 0.01, 150_000: 0.02, 700_000: 0.04}
     decays: ClassVar = {30_000: 0.03, 150_000: 0.15, 700_000: 0.05}
     epochs: ClassVar = {30_000: 16, 150_000: 8, 700_000: 3, 2_000_000: 2}
 
@@ -65,11 +65,11 @@ def _added(sides: list[Any], shape: Shape, seeds: Iterator[int]) -> Any:
 
 
 def _tower(inputs: Any, shape: Shape, seeds: Iterator[int]) -> Any:
-    units = 64 * shape.width
-    x = dense(units / 2 if shape.large else units, "silu", next(seeds))(inputs)
+    units = (32 if shape.large else 64) * shape.width
+    x = dense(units, "silu", next(seeds))(inputs)
     if shape.large:
         # A smooth |x| measures spread, which SiLU needs many steps to learn. It overfits few rows.
-        spread = ops.sqrt(ops.square(dense(units / 2, None, next(seeds))(inputs)) + 1) - 1
+        spread = ops.sqrt(ops.square(dense(units, None, next(seeds))(inputs)) + 1) - 1
         x = layers.Concatenate()([x, spread])
     for _ in range(1 + shape.depth):
         x = dense(units, "silu", next(seeds))(x)

@@ -46,6 +46,8 @@ class Adapter(Bagged[xgb.Booster]):
                 verbose_eval=False,
             )
             self.members.append(booster[: booster.best_iteration + 1])
+            if sum(member.num_boosted_rounds() for member in self.members) > plan.enough_rounds:
+                break
 
     def logits(self, member: xgb.Booster, rows: Matrix) -> np.ndarray:
         return np.asarray(member.inplace_predict(rows.values, predict_type="margin"))
