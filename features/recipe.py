@@ -12,7 +12,7 @@ from features.columns import Column, Unpacking, crossed, plan_unpacking, unpack
 from features.folds import stratified_folds
 from features.matrix import BOTH, LEFT, RIGHT, Form, Matrix
 from features.rules import Structure
-from features.signal import acts_as_category
+from features.signal import acts_as_category, mutings
 
 FeatureName = Literal["writeup", "raw", "auto"]
 
@@ -56,13 +56,17 @@ class Recipe:
         if self.features.name != "writeup":
             fitted = replace(fitted, unpacking=plan_unpacking(table, labels))
         columns = [column for column in fitted.columns(table) if _varies(column.values)]
-        numbers = [c for c in columns if isinstance(c.values, np.ndarray)]
-        ramps = min(12, int(len(table) ** 0.5 / 8), RAMP_CELLS // (len(table) * len(numbers) or 1))
+        numbers = {c.name: c.values for c in columns if isinstance(c.values, np.ndarray)}
         generic = self.features.name != "writeup"
+        muted = mutings(numbers, labels) if generic and self.form == "dense" else {}
+        cells = len(table) * (len(numbers) - len(muted)) or 1
+        ramps = min(12, int(len(table) ** 0.5 / 8), RAMP_CELLS // cells) if generic else 0
         for column in columns:
             values = column.values
             if isinstance(values, np.ndarray):
-                fitted.numbers.append(self._number(column.name, values, ramps if generic else 0))
+                fitted.numbers.append(
+                    self._number(column.name, values, ramps, muted.get(column.name))
+                )
                 if not (generic and acts_as_category(values, labels)):
                     continue
             fitted.categories.append(CategoryCoding.fit(column, labels))
@@ -99,13 +103,16 @@ class Recipe:
             columns.append(Column("(noise)", (), noise))
         return [c for c in columns if not set(c.groups) & set(self.features.without)]
 
-    def _number(self, name: str, values: np.ndarray, ramps: int) -> NumberCoding:
+    def _number(
+        self, name: str, values: np.ndarray, ramps: int, muting: float | None
+    ) -> NumberCoding:
         if self.form != "dense":
             low, high = float(np.nanmin(values)), float(np.nanmax(values))
             return NumberCoding(name, centre=low if abs(low) > 100 * (high - low) else 0.0)
         if self.features.standardise:
             return NumberCoding.standard(name, values)
-        return NumberCoding.robust(name, values, ramps)
+        coding = NumberCoding.robust(name, values, 0 if muting else ramps)
+        return replace(coding, scale=coding.scale * (muting or 1))
 
     def _branch(self, name: str) -> int:
         if self.features.name == "writeup":

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+QUIET_Z = 3.3  # about one useless column in 500 passes this
+
 
 def _as_z(chi_squared: float, degrees: int) -> float:
     """Wilson and Hilferty's normal approximation."""
@@ -21,6 +23,28 @@ def level_signal(codes: np.ndarray, labels: np.ndarray) -> float:
         return 0.0
     by_level = _as_z(counts @ (rates - labels.mean()) ** 2 / labels.var(), len(counts) - 1)
     return max(by_level, abs(np.corrcoef(codes, labels)[0, 1]) * np.sqrt(len(codes)))
+
+
+def number_signal(values: np.ndarray, labels: np.ndarray) -> float:
+    """`level_signal` of a number's sixths, with blanks as one more level."""
+    step = 1 + len(values) // 20_000
+    values, labels = values[::step], labels[::step]
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    middles = np.cumsum(counts) - counts / 2  # equal values stay together
+    sixths = np.where(np.isnan(values), 6, 6 * middles[codes] // len(values))
+    return level_signal(np.unique(sixths, return_inverse=True)[1], labels)
+
+
+def mutings(numbers: dict[str, np.ndarray], labels: np.ndarray) -> dict[str, float]:
+    """What to divide each quiet number by, so that hundreds of them cannot drown the others.
+
+    They are kept, since they may matter together. More rows can bear more of them.
+    """
+    bearable = max(20, len(labels) / 100)
+    if len(numbers) <= bearable:
+        return {}
+    quiet = [name for name, values in numbers.items() if number_signal(values, labels) < QUIET_Z]
+    return dict.fromkeys(quiet, (len(quiet) / bearable) ** 0.5) if len(quiet) > bearable else {}
 
 
 def _lumpy(counts: np.ndarray) -> bool:
