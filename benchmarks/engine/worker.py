@@ -26,7 +26,8 @@ ENVIRONMENT = {
     ),
     "KERAS_BACKEND": "tensorflow",
     # Full-width vectors, and the compiler's quick passes only: faster to compile and to run.
-    "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512 --xla_backend_optimization_level=1",
+    "XLA_FLAGS": "--xla_cpu_prefer_vector_width=512 --xla_backend_optimization_level=1"
+    " --xla_llvm_disable_expensive_passes=true",
     "TF_CPP_MIN_LOG_LEVEL": "2",
     "PYTHONHASHSEED": "0",
 }
