@@ -45,7 +45,7 @@ class Options:
     preset: Literal["default", "writeup"] = "default"
     seed: int = 0
     seeds: int = 1
-    ablate: bool = False
+    ablate: Literal["all"] | bool = False
     submit: str | bool = False
     labels: bool = False
     out: str | Path | None = None
@@ -74,6 +74,7 @@ class Options:
             ("variants", self.variants or (), VARIANTS),
             ("features", [self.features] if self.features else (), FEATURE_SETS),
             ("preset", [self.preset], PRESETS),
+            ("ablate", [self.ablate] if isinstance(self.ablate, str) else (), ("all",)),
             ("kind", self.kind.values(), KINDS),
         ):
             for value in set(values) - set(allowed):

@@ -23,7 +23,14 @@ def command(arguments: list[str] | None) -> int:
         metavar="FILE",
         help="out-of-fold predictions made elsewhere, a column a model",
     )
-    add("--ablate", action="store_true", help="retrain without each group of features")
+    add(
+        "--ablate",
+        nargs="?",
+        const=True,
+        choices=["all"],
+        help="retrain without each group of features; past 100 columns, all but the 20 strongest "
+        "are one group, unless followed by all",
+    )
     add(
         "--submit",
         nargs="?",

@@ -101,7 +101,8 @@ class Recipe:
         if self.features.noise:
             noise = np.random.default_rng(len(table)).standard_normal(len(table))
             columns.append(Column("(noise)", (), noise))
-        return [c for c in columns if not set(c.groups) & set(self.features.without)]
+        without = set(self.features.without)
+        return [column for column in columns if without.isdisjoint(column.groups)]
 
     def _number(
         self, name: str, values: np.ndarray, ramps: int, muting: float | None

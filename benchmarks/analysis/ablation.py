@@ -3,13 +3,19 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from benchmarks.analysis.experiment import Arm, Experiment, Row
 from benchmarks.analysis.statistics import Difference
 from benchmarks.engine.specs import Entrant
 from features import writeup
+from features.signal import level_signal, number_signal
 
 NOISE = "noise"
 LADDER = ("raw", "+ letters", "+ unique", "+ interactions")
+WIDE = 100  # columns; a fit for each would take hours
+SINGLED_OUT = 20
 
 
 def ablate(
@@ -22,10 +28,10 @@ def ablate(
     if experiment.features.name == "writeup":
         columns = [*writeup.GROUPS, *(c for c in columns if c not in writeup.SOURCE_COLUMNS)]
         steps = {step: writeup.GROUPS[i + 1 :] for i, step in enumerate(LADDER)}
-    groups = [*columns, *rule_families]
+    groups = _column_groups(experiment, columns) | {name: (name,) for name in rule_families}
     control = NOISE if NOISE not in groups else f"{NOISE} (control)"
 
-    removals = list(dict.fromkeys([(), *((group,) for group in groups), *steps.values()]))
+    removals = list(dict.fromkeys([(), *groups.values(), *steps.values()]))
     arms = [Arm(entrant, without) for entrant in entrants for without in removals]
     arms += [Arm(entrant, noise=True) for entrant in entrants]
     rows = {
@@ -36,9 +42,11 @@ def ablate(
     changes, ladder = [], []
     for name in (entrant.name for entrant in entrants):
         full = rows[name, (), False]
-        pairs = {group: (rows[name, (group,), False], full) for group in groups}
+        pairs = {group: (rows[name, without, False], full) for group, without in groups.items()}
         pairs[control] = full, rows[name, (), True]
-        for group, gap in experiment.compare(pairs).items():
+        # Columns that were singled out by their labels count as a look at every column.
+        among = len(columns) + len(rule_families) + 1
+        for group, gap in experiment.compare(pairs, among=among).items():
             changes.append({"model": name, "group": group} | _described(gap))
         for step, without in steps.items():
             if score := rows[name, without, False].score:
@@ -52,6 +60,27 @@ def ablate(
                     }
                 )
     return {"rows": changes, "ladder": ladder}
+
+
+def _column_groups(experiment: Experiment, columns: list[str]) -> dict[str, tuple[str, ...]]:
+    """Each column alone; on a wide table the strongest alone, and the others together."""
+    if len(columns) <= WIDE or experiment.options.ablate == "all":
+        return {name: (name,) for name in columns}
+    table = experiment.dataset.table
+    strength = {
+        name: _signal(table.rows[name], table.labels) if name in table.rows else np.inf
+        for name in columns
+    }
+    ranked = sorted(columns, key=lambda name: -strength[name])
+    others = tuple(sorted(ranked[SINGLED_OUT:]))
+    alone = {name: (name,) for name in ranked[:SINGLED_OUT]}
+    return alone | {f"the other {len(others):,} columns": others}
+
+
+def _signal(column: pd.Series, labels: np.ndarray) -> float:
+    if column.dtype.kind in "iufM":
+        return number_signal(column.rank().to_numpy(), labels)
+    return level_signal(pd.factorize(column, use_na_sentinel=False)[0], labels)
 
 
 def _described(gap: Difference | Row) -> dict[str, Any]:

@@ -164,16 +164,12 @@ def scaling() -> Sheet:
 @table
 def commands() -> Sheet:
     speed = result("speed")
-    parts = [part for part in ("small", "medium", "full-size", "wide") if part in speed]
-    columns = {
-        f"{speed[part]['rows']:,} rows" + " of 1,000 columns" * (part == "wide"): speed[part][
-            "commands"
-        ]
-        for part in parts
-    }
+    parts = [speed[part] for part in ("small", "medium", "full-size", "wide")]
+    columns = [f"{part['rows']:,} rows" for part in parts]
+    columns[-1] += " of 1,000 columns"
     rows = [
-        [name, *(f"{column[name]:.1f}" if name in column else "" for column in columns.values())]
-        for name in speed["full-size"]["commands"]
+        [name, *(f"{part['commands'][name]:.1f}" for part in parts)]
+        for name in parts[0]["commands"]
     ]
     return _sheet("Seconds, on generated tables", ["command", *columns], rows)
 

@@ -158,13 +158,11 @@ def wide(folder: Path, _: int) -> Figures:
     table, labels, _rules = planted_table(0, 3000, 1000, 2)
     write_csv(table[:2000].assign(target=labels[:2000]), folder / "train.csv")
     write_csv(table[2000:], folder / "test.csv")
-    timed = _commands(folder, ("--data", folder), ablate=False)  # that would be 10,000 fits
+    timed = _commands(folder, ("--data", folder))
     return {"rows": 2000, "commands": {name: measured.seconds for name, measured in timed}}
 
 
-def _commands(
-    place: Path, data: tuple[object, ...], *, ablate: bool = True
-) -> Iterator[tuple[str, Measured]]:
+def _commands(place: Path, data: tuple[object, ...]) -> Iterator[tuple[str, Measured]]:
     """In one run folder, so that each reuses the jobs of those before it."""
     run = ("benchmarks.run", *data, "--out", place / "run")
     calls: dict[str, tuple[Any, ...]] = {
@@ -191,8 +189,4 @@ def _commands(
         ),
     }
     for name, call in calls.items():
-        if ablate or "--ablate" not in name:
-            yield (
-                name,
-                measure(*call, status=2 if "wrong" in name else 0),
-            )
+        yield name, measure(*call, status=2 if "wrong" in name else 0)

@@ -170,6 +170,20 @@ def test_ablation_tells_a_useful_group_from_a_useless_one():
     assert "helps" not in set(rows.loc[["weight", "joined", "noise"], "verdict"])
 
 
+def test_a_wide_tables_weak_columns_are_ablated_together_unless_all_are_asked_for():
+    table = mixed_table(300)
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(300, 96))).add_prefix("n")
+    options = {"target": "y", "models": "logistic", "features": "raw", "folds": 2, "out": "run"}
+    rows = compare(table.join(noise), **options, ablate=True).ablation.set_index("group")
+    assert len(rows) == 22
+    assert set(rows.index[:3]) == {"size", "colour", "member"}
+    assert rows.loc["size", "ci_high"] < rows.loc["the other 81 columns", "ci_low"]
+
+    every = compare(table.join(noise), **options, ablate="all").ablation.set_index("group")
+    assert len(every) == 102
+    pd.testing.assert_series_equal(every.loc[rows.index[:20], "delta"], rows["delta"][:20])
+
+
 def test_the_write_ups_ladder_and_findings_share_their_jobs():
     options = ("--rows", 1500, "--folds", 2, "--out", "run")
     assert run(*options, "--models", "logistic", "--ablate").returncode == 0

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import load, mixed_table
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks.analysis.statistics import auc
 from benchmarks.data import standin
@@ -68,6 +69,20 @@ def test_dense_features_are_bounded_whatever_the_numbers():
     _, matrix = Recipe(FeatureSet("raw"), "dense").fit(table, rng.integers(0, 2, 500))
     assert np.abs(matrix.values).max() <= 9
     assert matrix.values[2:, 0].std() == pytest.approx(1, abs=0.2)
+
+
+def test_hundreds_of_useless_numbers_do_not_drown_a_useful_one():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(2600, 400))).add_prefix("x")
+    truth = 2 * table["x7"].to_numpy()
+    labels = (rng.logistic(size=2600) < truth).astype(int)
+    recipe, matrix = Recipe(FeatureSet("raw"), "dense").fit(table[:600], labels[:600])
+    model = LogisticRegression(C=0.1).fit(matrix.values, labels[:600])
+    scores = model.decision_function(recipe.transform(table[600:]).values)
+    assert len(matrix.names) < 420
+    plain = LogisticRegression(C=0.1).fit(table[:600], labels[:600]).decision_function(table[600:])
+    best = auc(truth[600:], labels[600:])
+    assert auc(plain, labels[600:]) < best - 0.1 < best - 0.03 < auc(scores, labels[600:])
 
 
 def test_trees_see_small_differences_between_large_numbers():
