@@ -110,9 +110,11 @@ def _unpacked_bytes(path: Path) -> int:
 def _layout(path: Path) -> Layout:
     """The separator that gives most lines one width, and the first line that fills that width."""
     with _open(path) as stream:
-        head = stream.read(HEAD_BYTES)
-        if head.count(b"\n") < 20:  # a very wide table
-            head += stream.read(HEAD_BYTES * 32)
+        head = b""
+        while head.count(b"\n") < 20 and len(head) <= HEAD_BYTES * 32:  # wide rows take more
+            if not (more := stream.read(HEAD_BYTES)):
+                break
+            head += more
         if stream.read(1):
             head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
     text = head.decode("utf-8-sig")

@@ -53,12 +53,14 @@ def _added(sides: list[Any], shape: Shape, seeds: Iterator[int]) -> Any:
     Each tower also predicts the label alone. Otherwise it would learn only from the few rows that
     the other towers get wrong.
     """
-    sides = [side for side, blocks in zip(sides, shape.blocks, strict=True) for _ in range(blocks)]
+    counted = list(zip(sides, shape.blocks, strict=True))
+    read = [side for side, blocks in counted for _ in range(blocks)]
     towers = [
         _tower(_masked(side, mask), shape, seeds)
-        for side, mask in zip(sides, shape.masks, strict=True)
+        for side, mask in zip(read, shape.masks, strict=True)
     ]
-    joined = layers.Concatenate()(towers)
+    bridges = [_bridge(side, shape, seeds) for side, blocks in counted if blocks > 1]
+    joined = layers.Concatenate()(towers + bridges)
     head = dense(16 * shape.width, "silu", next(seeds))(joined)
     logit = dense(1, None, next(seeds))(joined) + dense(1, None, next(seeds), use_bias=False)(head)
     return layers.Concatenate()([logit, *(dense(1, None, next(seeds))(x) for x in towers)])
@@ -74,6 +76,12 @@ def _tower(inputs: Any, shape: Shape, seeds: Iterator[int]) -> Any:
     for _ in range(1 + shape.depth):
         x = dense(units, "silu", next(seeds))(x)
     return x
+
+
+def _bridge(side: Any, shape: Shape, seeds: Iterator[int]) -> Any:
+    """Reads both blocks of a branch: they can interact in rows too rare to show as a link."""
+    x = dense(32 * shape.width, "silu", next(seeds))(side)
+    return dense(16 * shape.width, "silu", next(seeds))(x)
 
 
 def _masked(x: Any, mask: np.ndarray) -> Any:
