@@ -21,6 +21,7 @@ LARGEST = 3e38  # float32's; beyond it a number is missing
 EXACT = 2**53  # beyond it float64 confuses neighbouring codes
 MARKS = {"number": (".", ","), "number-comma": (",", ".")}  # decimal, thousands
 SAMPLE_ROWS = 50_000
+AS_TYPED = "category-as-typed"  # in a model saved in format 1, whose levels are not normalised
 
 
 def distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
@@ -31,6 +32,11 @@ def distinct_text(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
 
 
 def canonical(text: pd.Series) -> pd.Series:
+    """As `_folded`, and one spelling for accents and spaces that only differ in their bytes."""
+    return _folded(text.str.normalize("NFC").str.replace("[\xa0\u202f]", " ", regex=True))
+
+
+def _folded(text: pd.Series) -> pd.Series:
     """One spelling for `Red` and `red`, or `1` and `1.0`. Short codes such as `aB` keep case."""
     folded = text.str.lower()
     text = folded.where((text.str.len() > 2) | folded.isin(["no", "ok"]), text)
@@ -137,8 +143,9 @@ def convert(column: pd.Series, kind: str) -> tuple[pd.Series, int]:
         return _finite(numbers, 0)
 
     codes, text = distinct_text(column)
-    if kind == "category":
-        merged, levels = pd.factorize(canonical(text).replace("", np.nan))
+    if kind in ("category", AS_TYPED):
+        spelt = _folded(text) if kind == AS_TYPED else canonical(text)
+        merged, levels = pd.factorize(spelt.replace("", np.nan))
         return pd.Series(pd.Categorical.from_codes(merged[codes], levels)), 0
     lower = text.str.lower()
     if kind.startswith("date"):

@@ -11,14 +11,16 @@ import pandas as pd
 from benchmarks.analysis import blending
 from benchmarks.analysis.experiment import Arm, Experiment, Row
 from benchmarks.data.schema import ROW_NUMBER, Schema
-from benchmarks.engine.folder import FORMAT, RunFolder
+from benchmarks.engine.folder import RunFolder
 from benchmarks.engine.jobs import Failure, Outcome, Score
 from benchmarks.engine.specs import ModelSpec
 from benchmarks.engine.store import digest, versions
 from features.errors import InputError
+from features.kinds import AS_TYPED
 from models.contract import Preset
 
 MANIFEST = "saved/manifest.json"
+MANIFEST_FORMAT = 2
 PUBLISHED_SEEDS = {"mlp": [0, 5, 10, 15, 20, 25, 30, 42, 50, 52], "two-branch": list(range(10))}
 FINAL_SEEDS = 3
 LEAST_WEIGHT = 0.01  # a member with less is not worth its training time
@@ -50,7 +52,9 @@ class SavedRow:
         saved = folder.read_json(MANIFEST)
         if saved is None:
             raise InputError(f"{folder.path} has no saved model. Run with --submit first.")
-        if saved.get("format") != FORMAT:
+        if saved.get("format") == 1:
+            _migrate_format_1(saved)
+        if saved.get("format") != MANIFEST_FORMAT:
             raise InputError(f"{folder.path} has format {saved.get('format')}; upgrade foldboard.")
         members = [
             Member(**m | {"model": ModelSpec.from_dict(m["model"])}) for m in saved["members"]
@@ -99,6 +103,12 @@ class SavedRow:
         return pd.DataFrame({0: ids.to_numpy(), 1: values}).set_axis(
             self.schema.header, axis="columns"
         )
+
+
+def _migrate_format_1(saved: dict[str, Any]) -> None:
+    for kinds in (saved["schema"]["kinds"], saved["schema"]["added"]):
+        kinds |= {name: AS_TYPED for name, kind in kinds.items() if kind == "category"}
+    saved["format"] = 2
 
 
 def check_labels(schema: Schema) -> None:
@@ -158,7 +168,7 @@ def submit(
         options.labels,
     )
     earlier = _saved_files(folder)
-    folder.write_json(MANIFEST, asdict(saved) | {"versions": versions()})
+    folder.write_json(MANIFEST, asdict(saved) | {"format": MANIFEST_FORMAT, "versions": versions()})
     for name in earlier - _saved_files(folder):
         with suppress(OSError):
             (folder.path / name).unlink()

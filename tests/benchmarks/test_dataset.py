@@ -83,6 +83,13 @@ def test_copies_and_groups_stay_in_one_fold():
         assert copied.assign(fold=data.table.folds).groupby(key)["fold"].nunique().max() == 1
 
 
+def test_a_group_is_one_however_its_name_is_encoded():
+    shop = np.arange(len(TABLE)) // 2
+    spellings = np.resize(["Caf\xe9 no. ", "Cafe\u0301\xa0no. "], len(TABLE))
+    data = load(TABLE.assign(shop=np.char.add(spellings, shop.astype(str))), group="shop")
+    assert pd.Series(data.table.folds).groupby(shop).nunique().max() == 1
+
+
 def test_rows_that_repeat_by_chance_are_not_copies():
     rng = np.random.default_rng(0)
     bits = pd.DataFrame(rng.integers(0, 2, (1000, 3)), columns=list("abc"))

@@ -85,7 +85,23 @@ def test_a_plug_in_and_a_feature_function_travel_with_the_saved_model(plugins):
         predict("run", table)
 
 
-def test_a_model_saved_in_format_1_still_predicts_the_same():
-    kept = ROOT / "tests" / "format-1"
+def test_new_rows_may_encode_accents_and_spaces_another_way():
+    rng = np.random.default_rng(0)
+    city = rng.integers(0, 3, 300)
+    table = pd.DataFrame(
+        {
+            "city": np.array(["Li\xe8ge", "La Paz", "Oslo"])[city],
+            "size": rng.normal(size=300),
+            "y": rng.random(300) < np.array([0.1, 0.9, 0.5])[city],
+        }
+    )
+    submitted = compare(table, **QUICK, test=table, submit=True).submission
+    retyped = table.replace({"Li\xe8ge": "Lie\u0300ge", "La Paz": "La\xa0Paz"})
+    pd.testing.assert_frame_equal(predict("run", retyped), submitted)
+
+
+@pytest.mark.parametrize("folder", ["format-1", "format-1-accents"])
+def test_a_model_saved_in_format_1_still_predicts_the_same(folder):
+    kept = ROOT / "tests" / folder
     expected = pd.read_csv(kept / "submission.csv", dtype={"id": str})
     pd.testing.assert_frame_equal(predict(kept, kept / "test.csv"), expected, atol=1e-5)
