@@ -10,19 +10,19 @@ from typing import Any, ParamSpec
 import numpy as np
 import pandas as pd
 
-from benchmarks.analysis import ablation, claims, discovered, leaderboard, submission
-from benchmarks.analysis.experiment import Experiment, Row
-from benchmarks.data.outside import read_predictions
-from benchmarks.data.sources import Source
-from benchmarks.engine.folder import RunFolder
-from benchmarks.engine.jobs import Table
-from benchmarks.engine.pool import local_pool
-from benchmarks.engine.specs import RESERVED, Entrant, parse_models
-from benchmarks.options import Options
-from benchmarks.reports import page
-from benchmarks.result import Result
-from benchmarks.session import Session, describe, open_session
-from features.errors import InputError
+from foldboard.benchmarks.analysis import ablation, claims, discovered, leaderboard, submission
+from foldboard.benchmarks.analysis.experiment import Experiment, Row
+from foldboard.benchmarks.data.outside import read_predictions
+from foldboard.benchmarks.data.sources import Source
+from foldboard.benchmarks.engine.folder import RunFolder
+from foldboard.benchmarks.engine.jobs import Table
+from foldboard.benchmarks.engine.pool import local_pool
+from foldboard.benchmarks.engine.specs import RESERVED, Entrant, parse_models
+from foldboard.benchmarks.options import Options
+from foldboard.benchmarks.reports import page
+from foldboard.benchmarks.result import Result
+from foldboard.benchmarks.session import Session, describe, open_session
+from foldboard.features.errors import InputError
 
 
 def run(options: Options) -> Result:

@@ -11,9 +11,9 @@ import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from benchmarks.options import FEATURE_SETS, KINDS, PRESETS, Options
-from benchmarks.text import printable
-from features.errors import InputError
+from foldboard.benchmarks.options import FEATURE_SETS, KINDS, PRESETS, Options
+from foldboard.benchmarks.text import printable
+from foldboard.features.errors import InputError
 
 
 class Parser(argparse.ArgumentParser):

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import cli
+from foldboard.benchmarks import cli
 
 
 def command() -> int:
@@ -10,8 +10,8 @@ def command() -> int:
     cli.add_shared_options(parser)
     options = cli.parse_options(parser, None)
 
-    from benchmarks import api
-    from benchmarks.reports import tables
+    from foldboard.benchmarks import api
+    from foldboard.benchmarks.reports import tables
 
     findings = api.check_findings(options)
     tables.show([tables.findings(findings)])

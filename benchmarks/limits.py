@@ -7,7 +7,7 @@ import platform
 import psutil
 import pyarrow as pa
 
-from features.errors import InputError
+from foldboard.features.errors import InputError
 
 MOST_COLUMNS = 10_000
 WORKER_BYTES = 700e6  # TensorFlow, loaded and compiled

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import cli
-from features.errors import InputError
+from foldboard.benchmarks import cli
+from foldboard.features.errors import InputError
 
 
 def command() -> int:
@@ -25,8 +25,8 @@ def command() -> int:
     if given.out and given.out.exists() and given.file.exists() and given.out.samefile(given.file):
         raise InputError("--out is the file to score. Choose another name.")
 
-    from benchmarks import api
-    from benchmarks.analysis.submission import as_csv
+    from foldboard.benchmarks import api
+    from foldboard.benchmarks.analysis.submission import as_csv
 
     content = as_csv(api.predict(given.run, given.file, labels=given.labels))
     if given.out:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.reports import page, tables
+from foldboard.benchmarks.reports import page, tables
 
 
 @dataclass(frozen=True, repr=False)

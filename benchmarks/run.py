@@ -2,8 +2,8 @@
 
 import sys
 
-from benchmarks import cli
-from benchmarks.options import VARIANTS
+from foldboard.benchmarks import cli
+from foldboard.benchmarks.options import VARIANTS
 
 
 def command(arguments: list[str] | None) -> int:
@@ -42,8 +42,8 @@ def command(arguments: list[str] | None) -> int:
     cli.add_shared_options(parser)
     options = cli.parse_options(parser, arguments)
 
-    from benchmarks import api
-    from benchmarks.reports import tables
+    from foldboard.benchmarks import api
+    from foldboard.benchmarks.reports import tables
 
     result = api.run(options)
     tables.show(tables.of_run(result.files))

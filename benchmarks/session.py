@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.analysis.experiment import Experiment
-from benchmarks.data import dataset as datasets
-from benchmarks.data.roles import assign_roles
-from benchmarks.data.sources import locate
-from benchmarks.engine.folder import RunFolder
-from benchmarks.engine.pool import Pool, local_pool
-from benchmarks.engine.runner import Runner
-from benchmarks.engine.store import Store, digest, installation_fingerprint, versions
-from benchmarks.options import Options
-from benchmarks.reports.progress import Messages, account
+from foldboard.benchmarks.analysis.experiment import Experiment
+from foldboard.benchmarks.data import dataset as datasets
+from foldboard.benchmarks.data.roles import assign_roles
+from foldboard.benchmarks.data.sources import locate
+from foldboard.benchmarks.engine.folder import RunFolder
+from foldboard.benchmarks.engine.pool import Pool, local_pool
+from foldboard.benchmarks.engine.runner import Runner
+from foldboard.benchmarks.engine.store import Store, digest, installation_fingerprint, versions
+from foldboard.benchmarks.options import Options
+from foldboard.benchmarks.reports.progress import Messages, account
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def open_session(options: Options, *, with_test: bool, writes: list[str]) -> Ite
                 return local_pool(
                     dataset.table, folder.scratch, folder.log, options.jobs, options.time_limit
                 )
-            from benchmarks.engine.cluster import ClusterPool
+            from foldboard.benchmarks.engine.cluster import ClusterPool
 
             return ClusterPool(dataset.table, options.scheduler, options.time_limit)
 

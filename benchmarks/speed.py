@@ -26,8 +26,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=900_000, help="the full size (900000)")
     given = parser.parse_args()
 
-    from benchmarks.studies import speed
-    from benchmarks.studies.measure import save
+    from foldboard.benchmarks.studies import speed
+    from foldboard.benchmarks.studies.measure import save
 
     for name in given.only:
         with tempfile.TemporaryDirectory() as scratch:

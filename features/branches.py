@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from features.matrix import LEFT, RIGHT, Matrix
+from foldboard.features.matrix import LEFT, RIGHT, Matrix
 
 CHANCE_Z = 3  # a link weaker than this is noise
 EDGES_SHOWN = 80

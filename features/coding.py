@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from features.columns import Column
-from features.matrix import Form
+from foldboard.features.columns import Column
+from foldboard.features.matrix import Form
 
 # (suffix of the name, values, number of codes or 0 for a number)
 Inputs = Iterator[tuple[str, np.ndarray, int]]

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from features.signal import level_signal
+from foldboard.features.signal import level_signal
 
 SMALL_ALPHABET = 6  # up to here letters are categories (DNA); beyond, their order may matter
 MANY_LEVELS = 50

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from features.errors import InputError
+from foldboard.features.errors import InputError
 
 TIME = r"([ T,]+\d{1,2}:\d{2}.*)?"
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

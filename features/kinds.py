@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from features.dates import date_kind, parse_dates
-from features.errors import InputError
+from foldboard.features.dates import date_kind, parse_dates
+from foldboard.features.errors import InputError
 
 BLANKS = {"", "?", "-", "--", ".", "na", "n/a", "nan", "nat", "null", "none", "missing", "unknown"}
 BLANKS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "<na>", "\\n", "—", "\u2013"}

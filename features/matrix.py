@@ -22,16 +22,17 @@ class Matrix:
     branches: np.ndarray  # [features]: LEFT, RIGHT or BOTH
     sources: np.ndarray  # [features]: the column that each encodes, counted from 0
     groups: np.ndarray | None = None  # [labelled rows]: what an inner split must keep together
-    guessed: int = 0  # the last rows carry pseudo-labels: train on them, never stop on them
+    times: np.ndarray | None = None  # [labelled rows]: an inner split holds out the latest
+    pseudo_labelled: int = 0  # so many last rows: train on them, never stop on them
 
     def branch(self, side: int) -> np.ndarray:
         """The features on one side; all of them when there are too few to divide."""
         chosen = np.flatnonzero((self.branches == side) | (self.branches == BOTH))
         return chosen if len(chosen) else np.arange(len(self.branches))
 
-    def with_guessed(self, other: "Matrix") -> "Matrix":
+    def with_pseudo_labelled(self, other: "Matrix") -> "Matrix":
         values = np.concatenate([self.values, other.values])
-        return replace(self, values=values, guessed=len(other.values))
+        return replace(self, values=values, pseudo_labelled=len(other.values))
 
     def as_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.values)

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from features import writeup
-from features.coding import CategoryCoding, NumberCoding
-from features.columns import Column, Unpacking, crossed, plan_unpacking, unpack
-from features.folds import stratified_folds
-from features.matrix import BOTH, LEFT, RIGHT, Form, Matrix
-from features.rules import Structure
-from features.signal import acts_as_category, mutings
+from foldboard.features import writeup
+from foldboard.features.coding import CategoryCoding, NumberCoding
+from foldboard.features.columns import Column, Unpacking, crossed, plan_unpacking, unpack
+from foldboard.features.folds import stratified_folds
+from foldboard.features.matrix import BOTH, LEFT, RIGHT, Form, Matrix
+from foldboard.features.rules import Structure
+from foldboard.features.signal import acts_as_category, mutings
 
 FeatureName = Literal["writeup", "raw", "auto"]
 

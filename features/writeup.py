@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from features.columns import Column, distinct_per_row, letter_codes
+from foldboard.features.columns import Column, distinct_per_row, letter_codes
 
 SOURCE_COLUMNS = [f"f_{i:02d}" for i in range(31)]
 RAW = [name for name in SOURCE_COLUMNS if name != "f_27"]

@@ -6,9 +6,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from features.folds import inner_splits
-from features.matrix import Matrix
-from models.contract import Model, sigmoid
+from foldboard.features.folds import inner_splits
+from foldboard.features.matrix import Matrix
+from foldboard.models.contract import Model, sigmoid
 
 Member = TypeVar("Member")
 LARGE_ROWS = 60_000

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from models.bagging import by_size
+from foldboard.models.bagging import by_size
 
 SIZES = (100, 1000, 10_000, 50_000, 160_000, 700_000)  # training rows
 

@@ -9,8 +9,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from features.matrix import Matrix
-from models.contract import Model, Preset
+from foldboard.features.matrix import Matrix
+from foldboard.models.contract import Model, Preset
 
 FORMS = ("dense", "tree", "frame")
 

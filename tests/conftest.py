@@ -1,6 +1,6 @@
 import os
 
-from benchmarks.engine.worker import ENVIRONMENT
+from foldboard.benchmarks.engine.worker import ENVIRONMENT
 
 os.environ.update(ENVIRONMENT)  # tests that train in this process do so as a worker would
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.data import dataset
-from benchmarks.data.roles import assign_roles
-from benchmarks.data.sources import locate
-from benchmarks.options import Options
+from foldboard.benchmarks.data import dataset
+from foldboard.benchmarks.data.roles import assign_roles
+from foldboard.benchmarks.data.sources import locate
+from foldboard.benchmarks.options import Options
 
 ROOT = Path(__file__).parent.parent
 

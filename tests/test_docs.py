@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, run
 from nbclient import NotebookClient
 
-from benchmarks.studies import docs
+from foldboard.benchmarks.studies import docs
 
 PYTHON_PAGE = (ROOT / "docs" / "python.md").read_text()
 

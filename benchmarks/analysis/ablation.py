@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.analysis.experiment import Arm, Experiment, Row
-from benchmarks.analysis.statistics import Difference
-from benchmarks.engine.specs import Entrant
-from features import writeup
-from features.signal import level_signal, number_signal
+from foldboard.benchmarks.analysis.experiment import Arm, Experiment, Row
+from foldboard.benchmarks.scoring.statistics import Difference
+from foldboard.benchmarks.engine.specs import Entrant
+from foldboard.features import writeup
+from foldboard.features.signal import level_signal, number_signal
 
 NOISE = "noise"
 LADDER = ("raw", "+ letters", "+ unique", "+ interactions")

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from benchmarks.analysis.experiment import Experiment
-from benchmarks.engine.jobs import Outcome
-from features.rules import Structure
+from foldboard.benchmarks.analysis.experiment import Experiment
+from foldboard.benchmarks.engine.jobs import Outcome
+from foldboard.features.rules import Structure
 
 
 def gather(experiment: Experiment) -> dict[str, Any]:

@@ -6,15 +6,15 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from benchmarks.analysis.statistics import Difference, Scorer
-from benchmarks.analysis.statistics import Score as AucScore
-from benchmarks.data.dataset import Dataset
-from benchmarks.engine.jobs import Discover, Failure, Fit, Outcome, Score
-from benchmarks.engine.runner import INTERRUPTED, Runner
-from benchmarks.engine.specs import Entrant, ModelSpec
-from benchmarks.options import Options
-from features import writeup
-from features.recipe import FeatureSet
+from foldboard.benchmarks.scoring.statistics import Difference, Scorer
+from foldboard.benchmarks.scoring.statistics import Score as AucScore
+from foldboard.benchmarks.data.dataset import Dataset
+from foldboard.benchmarks.engine.jobs import Discover, Failure, Fit, Outcome, Score
+from foldboard.benchmarks.engine.runner import INTERRUPTED, Runner
+from foldboard.benchmarks.engine.specs import Entrant, ModelSpec
+from foldboard.benchmarks.options import Options
+from foldboard.features import writeup
+from foldboard.features.recipe import FeatureSet
 
 DEFAULT_STUDENT = "mlp"
 Key = TypeVar("Key")

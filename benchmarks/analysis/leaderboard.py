@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.analysis import blending
-from benchmarks.analysis.experiment import DEFAULT_STUDENT, Arm, Experiment, Row
-from benchmarks.analysis.statistics import Scorer
-from benchmarks.data.dataset import Dataset
-from benchmarks.engine.specs import Entrant
-from benchmarks.options import Options
+from foldboard.benchmarks.scoring import blending
+from foldboard.benchmarks.analysis.experiment import DEFAULT_STUDENT, Arm, Experiment, Row
+from foldboard.benchmarks.scoring.statistics import Scorer
+from foldboard.benchmarks.data.dataset import Dataset
+from foldboard.benchmarks.engine.specs import Entrant
+from foldboard.benchmarks.options import Options
 
 FLOOR = "logistic"
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.analysis import blending
-from benchmarks.analysis.experiment import Arm, Experiment, Row
-from benchmarks.data.schema import ROW_NUMBER, Schema
-from benchmarks.engine.folder import RunFolder
-from benchmarks.engine.jobs import Failure, Outcome, Score
-from benchmarks.engine.specs import ModelSpec
-from benchmarks.engine.store import digest, versions
-from features.errors import InputError
-from features.kinds import AS_TYPED
-from models.contract import Preset
+from foldboard.benchmarks.scoring import blending
+from foldboard.benchmarks.analysis.experiment import Arm, Experiment, Row
+from foldboard.benchmarks.data.schema import ROW_NUMBER, Schema
+from foldboard.benchmarks.engine.folder import RunFolder
+from foldboard.benchmarks.engine.jobs import Failure, Outcome, Score
+from foldboard.benchmarks.engine.specs import ModelSpec
+from foldboard.benchmarks.engine.store import digest, versions
+from foldboard.features.errors import InputError
+from foldboard.features.kinds import AS_TYPED
+from foldboard.models.contract import Preset
 
 MANIFEST = "saved/manifest.json"
 MANIFEST_FORMAT = 2

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from benchmarks.data import schema as columns
-from benchmarks.data.giveaways import giveaways
-from benchmarks.data.labels import UNLABELLED, read_labels
-from benchmarks.data.roles import Roles
-from benchmarks.data.schema import A_ROW_NUMBER, AN_ID, ROW_NUMBER, Schema
-from benchmarks.data.sources import Sources
-from benchmarks.data.splitting import Split, group_numbers, split_rows
-from benchmarks.engine.code import Code
-from benchmarks.engine.jobs import Table
-from benchmarks.options import Options
-from features import writeup
-from features.copies import copies, joined, unlikely_repeats
-from features.errors import InputError
-from features.kinds import convert
-from features.recipe import FeatureName
+from foldboard.benchmarks.data import schema as columns
+from foldboard.benchmarks.data.giveaways import giveaways
+from foldboard.benchmarks.data.labels import UNLABELLED, read_labels
+from foldboard.benchmarks.data.roles import Roles
+from foldboard.benchmarks.data.schema import A_ROW_NUMBER, AN_ID, ROW_NUMBER, Schema
+from foldboard.benchmarks.data.sources import Sources
+from foldboard.benchmarks.data.splitting import Split, group_numbers, split_rows
+from foldboard.benchmarks.usercode.code import Code
+from foldboard.benchmarks.engine.jobs import Table
+from foldboard.benchmarks.options import Options
+from foldboard.features import writeup
+from foldboard.features.copies import copies, joined, unlikely_repeats
+from foldboard.features.errors import InputError
+from foldboard.features.kinds import convert
+from foldboard.features.recipe import FeatureName
 
 
 @dataclass(frozen=True)

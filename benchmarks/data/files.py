@@ -17,8 +17,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from benchmarks.limits import check_columns, check_memory
-from features.errors import InputError
+from foldboard.benchmarks.limits import check_columns, check_memory
+from foldboard.features.errors import InputError
 
 SEPARATORS = "\t;|,"  # a tie goes to the first: commas are also decimal marks
 HEAD_BYTES = 1 << 18

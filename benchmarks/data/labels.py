@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from features.errors import InputError
-from features.kinds import NO, YES, canonical, distinct_text
+from foldboard.features.errors import InputError
+from foldboard.features.kinds import NO, YES, canonical, distinct_text
 
 UNLABELLED = -1
 BLANKS = {"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>"}

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.data.dataset import Dataset
-from benchmarks.data.schema import as_ids, without_empty_rows
-from benchmarks.data.sources import Source
-from features.errors import InputError
-from features.kinds import canonical, convert
+from foldboard.benchmarks.data.dataset import Dataset
+from foldboard.benchmarks.data.schema import as_ids, without_empty_rows
+from foldboard.benchmarks.data.sources import Source
+from foldboard.features.errors import InputError
+from foldboard.features.kinds import canonical, convert
 
 
 def read_predictions(

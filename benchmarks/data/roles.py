@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmarks.data.files import find_column
-from benchmarks.data.schema import ID_NAME
-from benchmarks.data.sources import Sources
-from benchmarks.options import Options
-from features.errors import InputError
+from foldboard.benchmarks.data.files import find_column
+from foldboard.benchmarks.data.schema import ID_NAME
+from foldboard.benchmarks.data.sources import Sources
+from foldboard.benchmarks.options import Options
+from foldboard.features.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.data.files import find_column, tidy
-from benchmarks.data.labels import Labels
-from benchmarks.engine.code import Code
-from features.errors import InputError
-from features.kinds import convert, infer_kind
+from foldboard.benchmarks.data.files import find_column, tidy
+from foldboard.benchmarks.data.labels import Labels
+from foldboard.benchmarks.usercode.code import Code
+from foldboard.features.errors import InputError
+from foldboard.features.kinds import convert, infer_kind
 
 ROW_NUMBER = "row"  # heads a submission when the table has no id
 AN_ID, A_ROW_NUMBER = "an id", "a row number"

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.data import standin
-from benchmarks.data.files import column_names, read_table, tidy
-from benchmarks.limits import check_memory
-from benchmarks.options import Options
-from features import writeup
-from features.errors import InputError
+from foldboard.benchmarks.writeup import standin
+from foldboard.benchmarks.data.files import column_names, read_table, tidy
+from foldboard.benchmarks.limits import check_memory
+from foldboard.benchmarks.options import Options
+from foldboard.features import writeup
+from foldboard.features.errors import InputError
 
 COMPETITION = "tabular-playground-series-may-2022"
 STAND_IN = "stand-in"

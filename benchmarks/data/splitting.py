@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from benchmarks.options import Options
-from features.errors import InputError
-from features.folds import stratified_folds, time_folds, unshuffled_folds
-from features.kinds import canonical, convert, distinct_text, infer_kind
+from foldboard.benchmarks.options import Options
+from foldboard.features.errors import InputError
+from foldboard.features.folds import stratified_folds, time_folds, unshuffled_folds
+from foldboard.features.kinds import canonical, convert, distinct_text, infer_kind
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from typing import Any
 
 from distributed import Client, WorkerPlugin, get_worker
 
-from benchmarks.engine.jobs import Failure, Job, Outcome, Table
-from benchmarks.engine.pool import LocalPool
-from benchmarks.engine.store import installation_fingerprint
-from features.errors import InputError
+from foldboard.benchmarks.engine.jobs import Failure, Job, Outcome, Table
+from foldboard.benchmarks.engine.pool import LocalPool
+from foldboard.benchmarks.engine.store import installation_fingerprint
+from foldboard.features.errors import InputError
 
 WAIT_SECONDS = 10
 

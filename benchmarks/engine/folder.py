@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from features.errors import InputError
+from foldboard.features.errors import InputError
 
 FORMAT = 1
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.engine.specs import ModelSpec
-from benchmarks.limits import release_memory
-from features.copies import copies, joined
-from features.matrix import Matrix
-from features.recipe import FeatureSet, Recipe
-from features.rules import Structure
-from models.contract import Model, Preset
+from foldboard.benchmarks.engine.specs import ModelSpec
+from foldboard.benchmarks.limits import release_memory
+from foldboard.features.copies import copies, joined
+from foldboard.features.matrix import Matrix
+from foldboard.features.recipe import FeatureSet, Recipe
+from foldboard.features.rules import Structure
+from foldboard.models.contract import Model, Preset
 
 CONFIDENT = 0.02  # a test row is pseudo-labelled when its teacher is this close to 0 or 1
 SCORING_ROWS = 200_000
@@ -74,7 +74,7 @@ class Discover:
         return []
 
     def run(self, table: Table, _: list[Outcome]) -> Outcome:
-        from features.discovery import discover
+        from foldboard.features.discovery import discover
 
         structure = discover(self.features, *table.training(self.fold), seed=self.seed)
         return Outcome(details=asdict(structure))

@@ -13,9 +13,9 @@ from typing import Protocol
 import joblib
 import psutil
 
-from benchmarks.engine.jobs import Discover, Failure, Job, Outcome, Table
-from benchmarks.engine.worker import Worker, WorkerLost
-from benchmarks.limits import affordable_workers, release_memory
+from foldboard.benchmarks.engine.jobs import Discover, Failure, Job, Outcome, Table
+from foldboard.benchmarks.engine.worker import Worker, WorkerLost
+from foldboard.benchmarks.limits import affordable_workers, release_memory
 
 SWOLLEN_BYTES = 2e9  # TensorFlow never frees a compiled program, so such a worker is replaced
 

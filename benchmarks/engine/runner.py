@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 
-from benchmarks.engine.jobs import Discover, Failure, Fit, Job, Outcome
-from benchmarks.engine.pool import Pool
-from benchmarks.engine.specs import ModelSpec
-from benchmarks.engine.store import Store
+from foldboard.benchmarks.engine.jobs import Discover, Failure, Fit, Job, Outcome
+from foldboard.benchmarks.engine.pool import Pool
+from foldboard.benchmarks.engine.specs import ModelSpec
+from foldboard.benchmarks.engine.store import Store
 
 INTERRUPTED = Failure("interrupted")
 WORTH_SHARING = 13  # seconds: a last job this long repays starting a spare worker

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import models
-from benchmarks.engine.code import Code
-from features.errors import InputError
+from foldboard.benchmarks.usercode.code import Code
+from foldboard.features.errors import InputError
 
 ADAPTERS = Path(models.__file__).parent / "adapters"
 BUILT_IN = sorted(file.stem.replace("_", "-") for file in ADAPTERS.glob("[!_]*.py"))

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.engine.folder import RunFolder
-from benchmarks.engine.jobs import Fit, Job, Outcome, Score, Table
-from benchmarks.engine.specs import ADAPTERS
+from foldboard.benchmarks.engine.folder import RunFolder
+from foldboard.benchmarks.engine.jobs import Fit, Job, Outcome, Score, Table
+from foldboard.benchmarks.engine.specs import ADAPTERS
 
 ROOT = Path(__file__).parents[2]
 LIBRARIES = (

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from benchmarks.engine.folder import RunFolder
-from benchmarks.reports import tables
-from benchmarks.reports.charts import Axis, Graph, Intervals, Plot, Range, Series
-from benchmarks.reports.tables import Json, Sheet
+from foldboard.benchmarks.engine.folder import RunFolder
+from foldboard.benchmarks.reports import tables
+from foldboard.benchmarks.reports.charts import Axis, Graph, Intervals, Plot, Range, Series
+from foldboard.benchmarks.reports.tables import Json, Sheet
 
 MOST_GROUPS = 25  # in an ablation plot; the table has them all
 

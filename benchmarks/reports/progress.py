@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from benchmarks.data.dataset import Dataset
-from benchmarks.reports.tables import giveaway_warning
-from benchmarks.text import printable
+from foldboard.benchmarks.data.dataset import Dataset
+from foldboard.benchmarks.reports.tables import giveaway_warning
+from foldboard.benchmarks.text import printable
 
 MOST_NAMES = 40
 PIPED_INTERVAL = 15  # seconds between progress lines when there is no terminal

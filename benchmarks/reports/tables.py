@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from benchmarks.text import printable
+from foldboard.benchmarks.text import printable
 
 Json = dict[str, Any]
 

@@ -12,8 +12,8 @@ import keras
 import numpy as np
 import pandas as pd
 
-from benchmarks.analysis.statistics import auc
-from features.writeup import writeup_columns
+from foldboard.benchmarks.scoring.statistics import auc
+from foldboard.features.writeup import writeup_columns
 
 
 def published_net() -> keras.Model:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.api import compare
-from benchmarks.studies import planted
-from benchmarks.studies.measure import aucs, save, saved
-from benchmarks.studies.tables import Bench, benches, paired_error, score, table_options
-from features.discovery import discover
-from features.recipe import FeatureSet
-from features.rules import Rule
+from foldboard.benchmarks.api import compare
+from foldboard.benchmarks.studies import planted
+from foldboard.benchmarks.studies.measure import aucs, save, saved
+from foldboard.benchmarks.studies.tables import Bench, benches, paired_error, score, table_options
+from foldboard.features.discovery import discover
+from foldboard.features.recipe import FeatureSet
+from foldboard.features.rules import Rule
 
 WIDTHS = (20, 50, 100, 200)
 ROWS = 20_000

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.reports import tables
-from benchmarks.reports.tables import Json, Sheet
+from foldboard.benchmarks.reports import tables
+from foldboard.benchmarks.reports.tables import Json, Sheet
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.engine.store import versions
+from foldboard.benchmarks.engine.store import versions
 
 RESULTS = Path("results")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.data import standin
-from features import writeup
-from features.rules import Operation, Rule
+from foldboard.benchmarks.writeup import standin
+from foldboard.features import writeup
+from foldboard.features.rules import Operation, Rule
 
 SHAPES = (lambda z: z, np.tanh, np.sin, lambda z: z**2 / 2, np.abs)
 

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.analysis.statistics import auc
-from benchmarks.data import standin
-from benchmarks.data.standin import World
-from benchmarks.studies.measure import Measured, keep, measure, timed_run
-from benchmarks.studies.planted import planted_table
-from features.folds import unshuffled_folds
+from foldboard.benchmarks.scoring.statistics import auc
+from foldboard.benchmarks.writeup import standin
+from foldboard.benchmarks.writeup.standin import World
+from foldboard.benchmarks.studies.measure import Measured, keep, measure, timed_run
+from foldboard.benchmarks.studies.planted import planted_table
+from foldboard.features.folds import unshuffled_folds
 
 SECOND = World(
     seed=7, clusters=7, slope_share=0.85, float_spread=0.2, float_shape=0.6, count_trials=15

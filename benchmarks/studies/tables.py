@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.analysis.statistics import Score, Scorer
-from benchmarks.data.files import read_table
-from benchmarks.studies.measure import aucs, measure, save, saved
+from foldboard.benchmarks.scoring.statistics import Score, Scorer
+from foldboard.benchmarks.data.files import read_table
+from foldboard.benchmarks.studies.measure import aucs, measure, save, saved
 
 PEER_SCRIPT = Path(__file__).parent / "peers" / "score.py"
 

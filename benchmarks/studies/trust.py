@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.analysis.experiment import Arm
-from benchmarks.analysis.statistics import auc
-from benchmarks.data import standin
-from benchmarks.engine.specs import parse_models
-from benchmarks.options import Options
-from benchmarks.session import open_session
-from benchmarks.studies.measure import measure, save
-from features.writeup import writeup_columns
+from foldboard.benchmarks.analysis.experiment import Arm
+from foldboard.benchmarks.scoring.statistics import auc
+from foldboard.benchmarks.writeup import standin
+from foldboard.benchmarks.engine.specs import parse_models
+from foldboard.benchmarks.options import Options
+from foldboard.benchmarks.session import open_session
+from foldboard.benchmarks.studies.measure import measure, save
+from foldboard.features.writeup import writeup_columns
 
 SEEDS = 10
 WEAKER_SEEDS = 3

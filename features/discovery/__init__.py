@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from features.branches import find_branches
-from features.coding import NumberCoding
-from features.discovery.crosses import find_crosses
-from features.discovery.rules import find_rules
-from features.folds import stratified_folds
-from features.recipe import FeatureSet, Recipe
-from features.rules import Structure
+from foldboard.features.branches import find_branches
+from foldboard.features.coding import NumberCoding
+from foldboard.features.discovery.crosses import find_crosses
+from foldboard.features.discovery.rules import find_rules
+from foldboard.features.folds import stratified_folds
+from foldboard.features.recipe import FeatureSet, Recipe
+from foldboard.features.rules import Structure
 
 SAMPLE_ROWS = 120_000
 SAMPLE_CELLS = 8_000_000

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import lightgbm as lgb
 import numpy as np
 
-from features.discovery.search import Candidate, Scanner
-from features.discovery.simplify import simplest
-from features.discovery.thresholds import (
+from foldboard.features.discovery.search import Candidate, Scanner
+from foldboard.features.discovery.simplify import simplest
+from foldboard.features.discovery.thresholds import (
     WINDOW_ROWS,
     Rows,
     best_cut,
@@ -16,9 +16,9 @@ from features.discovery.thresholds import (
     spread,
     window,
 )
-from features.folds import stratified_folds
-from features.matrix import Matrix
-from features.rules import Rule
+from foldboard.features.folds import stratified_folds
+from foldboard.features.matrix import Matrix
+from foldboard.features.rules import Rule
 
 LEAST_VALUES = 20  # on fewer, every step between values looks like a jump
 LEAST_ROWS = 400

@@ -10,7 +10,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from features.rules import Operation, combine
+from foldboard.features.rules import Operation, combine
 
 BINS = 256
 WINDOWS = np.array([1, 2, 4, 8, 16])[:, None]  # in bins, on each side of a threshold

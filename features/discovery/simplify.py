@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import rankdata
 
-from features.discovery.search import Candidate, nudged
-from features.discovery.thresholds import WINDOW_ROWS, Rows, best_cut, doubt, spread, window
+from foldboard.features.discovery.search import Candidate, nudged
+from foldboard.features.discovery.thresholds import WINDOW_ROWS, Rows, best_cut, doubt, spread, window
 
 AS_GOOD = 0.9  # of the best form's gain, for a plainer one to replace it
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from features.discovery.search import Candidate
+from foldboard.features.discovery.search import Candidate
 
 CONFIRMING_Z = 3.7
 WINDOW_ROWS = 1500  # on each side of a threshold, at most

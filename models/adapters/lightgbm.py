@@ -6,9 +6,9 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from features.matrix import LEFT, RIGHT, Matrix
-from models.bagging import LARGE_ROWS, Bagged
-from models.boosting import boosting_plan
+from foldboard.features.matrix import LEFT, RIGHT, Matrix
+from foldboard.models.bagging import LARGE_ROWS, Bagged
+from foldboard.models.boosting import boosting_plan
 
 
 class Adapter(Bagged[lgb.Booster]):

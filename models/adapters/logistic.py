@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from features.matrix import Matrix
-from models.contract import Model, sigmoid
+from foldboard.features.matrix import Matrix
+from foldboard.models.contract import Model, sigmoid
 
 
 class Adapter(Model):

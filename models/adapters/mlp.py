@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import keras
 
-from models.net import Net, Shape, dense, finished
-from models.trainer import Training
+from foldboard.models.nets.net import Net, Shape, dense, finished
+from foldboard.models.nets.trainer import Training
 
 LAYERS = [(64, "silu"), (128, "prelu"), (64, "relu"), (32, "silu"), (16, "silu")]
 

@@ -9,11 +9,11 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from features.branches import find_blocks
-from features.matrix import LEFT, RIGHT, Matrix
-from models.bagging import LARGE_ROWS
-from models.net import Net, Shape, dense, finished
-from models.trainer import Training
+from foldboard.features.branches import find_blocks
+from foldboard.features.matrix import LEFT, RIGHT, Matrix
+from foldboard.models.bagging import LARGE_ROWS
+from foldboard.models.nets.net import Net, Shape, dense, finished
+from foldboard.models.nets.trainer import Training
 
 
 class Adapter(Net):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xgboost as xgb
 
-from features.matrix import Matrix
-from models.bagging import LARGE_ROWS, Bagged
-from models.boosting import boosting_plan
+from foldboard.features.matrix import Matrix
+from foldboard.models.bagging import LARGE_ROWS, Bagged
+from foldboard.models.boosting import boosting_plan
 
 
 class Adapter(Bagged[xgb.Booster]):

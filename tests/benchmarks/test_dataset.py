@@ -6,9 +6,9 @@ import pytest
 from helpers import load, mixed_table
 from requests import Response
 
-from benchmarks.data import standin
-from features.errors import InputError
-from features.recipe import FeatureSet, Recipe
+from foldboard.benchmarks.writeup import standin
+from foldboard.features.errors import InputError
+from foldboard.features.recipe import FeatureSet, Recipe
 
 TABLE = mixed_table(200)
 

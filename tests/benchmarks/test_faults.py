@@ -12,8 +12,8 @@ import psutil
 import pytest
 from helpers import command, mixed_table, read_json, run, wait_until
 
-from benchmarks import cli
-from benchmarks.data import standin
+from foldboard.benchmarks import cli
+from foldboard.benchmarks.writeup import standin
 from foldboard import InputError, compare
 
 QUICK = {"target": "y", "features": "raw", "folds": 2, "jobs": 1, "out": "run"}

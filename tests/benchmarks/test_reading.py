@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from helpers import load, mixed_table
 
-from benchmarks import limits
-from features.errors import InputError
-from features.recipe import FeatureSet, Recipe
+from foldboard.benchmarks import limits
+from foldboard.features.errors import InputError
+from foldboard.features.recipe import FeatureSet, Recipe
 
 TABLE = mixed_table(120)
 CLEAN = TABLE.to_csv(index=False)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.data import standin
-from features.writeup import writeup_columns
+from foldboard.benchmarks.writeup import standin
+from foldboard.features.writeup import writeup_columns
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.special import expit, ndtr
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.analysis import blending
-from benchmarks.analysis.claims import judge
-from benchmarks.analysis.statistics import Difference, Scorer, auc
-from features.folds import stratified_folds
+from foldboard.benchmarks.scoring import blending
+from foldboard.benchmarks.writeup.claims import judge
+from foldboard.benchmarks.scoring.statistics import Difference, Scorer, auc
+from foldboard.features.folds import stratified_folds
 
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.booleans()), max_size=60))

@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT, mixed_table, read_json, run
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.data import standin
+from foldboard.benchmarks.writeup import standin
 from foldboard import InputError, compare, predict
 
 QUICK = {"target": "y", "models": "logistic", "folds": 2, "jobs": 1, "out": "run"}

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from benchmarks.studies.planted import disguised_stand_in, planted_table, recovers, threshold_error
-from features.discovery import discover
-from features.recipe import FeatureSet
-from features.rules import Rule
+from foldboard.benchmarks.studies.planted import disguised_stand_in, planted_table, recovers, threshold_error
+from foldboard.features.discovery import discover
+from foldboard.features.recipe import FeatureSet
+from foldboard.features.rules import Rule
 
 
 def structure_of(table, labels):

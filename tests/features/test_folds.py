@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import KFold
 
-from features.folds import stratified_folds, time_folds, unshuffled_folds
+from foldboard.features.folds import stratified_folds, time_folds, unshuffled_folds
 
 
 @given(st.integers(2, 9), st.integers(9, 3000), st.integers(9, 3000), st.integers(0, 99))

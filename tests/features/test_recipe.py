@@ -7,11 +7,11 @@ import pytest
 from helpers import load, mixed_table
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.analysis.statistics import auc
-from benchmarks.data import standin
-from features.recipe import FeatureSet, Recipe
-from features.rules import Rule, Structure
-from features.writeup import SOURCE_COLUMNS
+from foldboard.benchmarks.scoring.statistics import auc
+from foldboard.benchmarks.writeup import standin
+from foldboard.features.recipe import FeatureSet, Recipe
+from foldboard.features.rules import Rule, Structure
+from foldboard.features.writeup import SOURCE_COLUMNS
 
 
 def by_hand(row):

@@ -7,9 +7,9 @@ import pytest
 from helpers import load, mixed_table
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.engine.jobs import Discover, Fit, Score
-from benchmarks.engine.specs import BUILT_IN, parse_models
-from features.recipe import FeatureSet
+from foldboard.benchmarks.engine.jobs import Discover, Fit, Score
+from foldboard.benchmarks.engine.specs import BUILT_IN, parse_models
+from foldboard.features.recipe import FeatureSet
 
 MODELS = [*BUILT_IN, "sklearn.ensemble:ExtraTreesClassifier(n_estimators=30)"]
 

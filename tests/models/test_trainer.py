@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from benchmarks.studies.baseline import published_net
-from models.adapters import mlp
-from models.net import Shape
-from models.trainer import Trainer, Training
+from foldboard.benchmarks.studies.baseline import published_net
+from foldboard.models.adapters import mlp
+from foldboard.models.nets.net import Shape
+from foldboard.models.nets.trainer import Trainer, Training
 
 PUBLISHED = Shape(inputs=(44,), published=True)
 

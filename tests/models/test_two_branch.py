@@ -3,9 +3,9 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from features.branches import find_blocks
-from features.matrix import LEFT, RIGHT, Matrix
-from models.adapters import two_branch
+from foldboard.features.branches import find_blocks
+from foldboard.features.matrix import LEFT, RIGHT, Matrix
+from foldboard.models.adapters import two_branch
 
 
 def factor_table(rows, *, shared):

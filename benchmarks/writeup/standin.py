@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from features import writeup
-from features.columns import distinct_per_row
+from foldboard.features import writeup
+from foldboard.features.columns import distinct_per_row
 
 DEFAULT_ROWS = 200_000
 TEST_SHARE = 7 / 9

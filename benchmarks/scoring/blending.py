@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, logit
 
-from benchmarks.analysis.statistics import Scorer, midranks
+from foldboard.benchmarks.scoring.statistics import Scorer, midranks
 
 Scale = Literal["probability", "logit", "rank"]
 PULL_TO_EQUAL = 20  # in log likelihood: it decides on a hundred rows, and not on a million

@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from benchmarks.analysis.experiment import Arm, Experiment, Row
-from benchmarks.analysis.leaderboard import ensembles
-from benchmarks.analysis.statistics import Difference
-from benchmarks.engine.specs import BUILT_IN, parse_models
+from foldboard.benchmarks.analysis.experiment import Arm, Experiment, Row
+from foldboard.benchmarks.analysis.leaderboard import ensembles
+from foldboard.benchmarks.scoring.statistics import Difference
+from foldboard.benchmarks.engine.specs import BUILT_IN, parse_models
 
 MARGIN = 0.0001  # about the distance from 1st to 9th place
 BEST_SINGLE = "the best single model"

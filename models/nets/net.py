@@ -11,9 +11,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from features.matrix import Matrix
-from models.bagging import Bagged, by_size
-from models.trainer import COOLING, Trainer, Training
+from foldboard.features.matrix import Matrix
+from foldboard.models.bagging import Bagged, by_size
+from foldboard.models.nets.trainer import COOLING, Trainer, Training
 
 PREDICTION_ROWS = 16_384
 

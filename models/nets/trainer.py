@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from models import optimiser
+from foldboard.models.nets import optimiser
 
 tf.config.set_visible_devices([], "GPU")  # each worker would claim all of its memory
 

@@ -17,7 +17,7 @@ from typing import Any
 
 import cloudpickle
 
-from features.errors import InputError
+from foldboard.features.errors import InputError
 
 OUR_PACKAGES = {"benchmarks", "features", "models", "foldboard"}
 

@@ -1,0 +1,1 @@
+"""Code that users bring: models, feature functions and transformers."""

@@ -1,0 +1,1 @@
+"""The 9th-place write-up: its preset, its data and its findings."""

@@ -1,0 +1,1 @@
+"""What the Keras nets share, with one trainer for all."""
