@@ -1,55 +1,39 @@
-"""Models that average a few members, each stopped on its own held-out training rows."""
+"""The members of a model: fits that are averaged, each stopped on its own held-out rows."""
 
-from abc import abstractmethod
-from pathlib import Path
-from typing import Generic, TypeVar
+from collections.abc import Mapping
 
 import numpy as np
 
 from foldboard.features.folds import inner_splits
 from foldboard.features.matrix import Matrix
-from foldboard.models.contract import Model, sigmoid
+from foldboard.features.task import Task
 
-Member = TypeVar("Member")
-LARGE_ROWS = 60_000
+Split = tuple[np.ndarray, np.ndarray]  # positions of the rows to fit, and of those to stop on
+
+LARGE_ROWS = 60_000  # from here on, speed decides the defaults more than variance does
+SMALL_ROWS = 2000  # below this, a tenth of the rows is too few to stop on
+SMALL_PARTS, USUAL_PARTS = 5, 10  # a member holds out one of so many parts
 STOPPING_ROWS = 12_000  # the most that a large table gives up
+USUAL_FEATURES = 150  # a wider table costs as much as one with more rows
 
 
-def by_size(rows: int, settings: dict[int, float]) -> float:
+def by_size(rows: int, settings: Mapping[int, float]) -> float:
     """A setting for this many rows, between those given for other sizes."""
     return float(np.interp(np.log(rows), np.log(list(settings)), list(settings.values())))
 
 
-class Bagged(Model, Generic[Member]):
-    suffix: str  # of the library's own file format
-    most_members = 5
-    bagged_rows = 120_000  # at most, members times rows
-    members: list[Member]
+def member_splits(
+    task: Task, rows: Matrix, labels: np.ndarray, *, seed: int, most_members: int, bagged_rows: int
+) -> list[Split]:
+    """A split for each member. Small tables can afford several and need them; large ones get one.
 
-    @abstractmethod
-    def logits(self, member: Member, rows: Matrix) -> np.ndarray: ...
-
-    @abstractmethod
-    def write(self, member: Member, file: Path) -> None: ...
-
-    @abstractmethod
-    def read(self, file: Path) -> Member: ...
-
-    def splits(self, rows: Matrix, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Small tables can afford several members and need them; large ones get one."""
-        parts = 5 if len(labels) < 2000 else max(10, len(labels) // STOPPING_ROWS)
-        affordable = self.bagged_rows / max(len(labels), rows.values.size / 150)
-        count = int(np.clip(affordable, 1, min(parts, self.most_members)))
-        known = len(labels) - rows.guessed
-        splits = inner_splits(labels[:known], rows.groups, count=count, parts=parts, seed=self.seed)
-        return [(np.append(fit, np.arange(known, len(labels))), stop) for fit, stop in splits]
-
-    def predict(self, rows: Matrix) -> np.ndarray:
-        return np.mean([sigmoid(self.logits(member, rows)) for member in self.members], axis=0)
-
-    def save(self, folder: Path) -> None:
-        for i, member in enumerate(self.members):
-            self.write(member, folder / f"member-{i}{self.suffix}")
-
-    def load(self, folder: Path) -> None:
-        self.members = [self.read(file) for file in sorted(folder.glob(f"member-*{self.suffix}"))]
+    Members times rows stays within `bagged_rows`. Pseudo-labelled rows are never stopped on.
+    """
+    count = len(labels)
+    parts = SMALL_PARTS if count < SMALL_ROWS else max(USUAL_PARTS, count // STOPPING_ROWS)
+    affordable = bagged_rows / max(count, rows.values.size / USUAL_FEATURES)
+    members = int(np.clip(affordable, 1, min(parts, most_members)))
+    labelled = count - rows.pseudo_labelled
+    strata = task.strata(labels[:labelled])
+    splits = inner_splits(strata, rows.groups, rows.times, count=members, parts=parts, seed=seed)
+    return [(np.append(fit, np.arange(labelled, count)), stop) for fit, stop in splits]
