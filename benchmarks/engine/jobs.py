@@ -1,57 +1,45 @@
-"""The three kinds of job, and what each does in a worker."""
+"""The four kinds of job, and what each does in a worker."""
 
-import json
-import tempfile
-from dataclasses import asdict, dataclass, field
+import copy
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+import msgspec
 import numpy as np
 import pandas as pd
 
+from foldboard.benchmarks.data.table import Part, Table
+from foldboard.benchmarks.engine import preparing
+from foldboard.benchmarks.engine.inputs import Inputs, model_files
+from foldboard.benchmarks.engine.predicting import predict
+from foldboard.benchmarks.engine.preparing import FeaturePlan, Prepared
 from foldboard.benchmarks.engine.specs import ModelSpec
+from foldboard.benchmarks.engine.trials import draw_trials
 from foldboard.benchmarks.limits import release_memory
-from foldboard.features.copies import copies, joined
 from foldboard.features.matrix import Matrix
-from foldboard.features.recipe import FeatureSet, Recipe
 from foldboard.features.rules import Structure
-from foldboard.models.contract import Model, Preset
+from foldboard.models.contract import Files, History, Model, TableSize
 
-CONFIDENT = 0.02  # a test row is pseudo-labelled when its teacher is this close to 0 or 1
-SCORING_ROWS = 200_000
+FEATURE_LIBRARIES = ("numpy", "pandas", "pyarrow", "scipy", "scikit-learn")
+LARGE_TABLE_ROWS = 100_000  # from here, memory left over from encoding adds to the peak
 
 
-@dataclass(frozen=True)
-class Table:
-    """What a worker knows of the data. Only `training` lets labels out."""
+class Facts(msgspec.Struct, omit_defaults=True):
+    """What a job found besides predictions."""
 
-    rows: pd.DataFrame
-    labels: np.ndarray
-    folds: np.ndarray
-    in_time_order: bool = False
-    groups: np.ndarray | None = None
-    repeats: np.ndarray | None = None
-    test: pd.DataFrame | None = None
-
-    def training(self, fold: int | None) -> tuple[pd.DataFrame, np.ndarray, np.ndarray | None]:
-        """Rows, labels and groups to fit on; with no fold, all of them."""
-        chosen = np.ones(len(self.folds), bool)
-        if fold is not None:
-            chosen = self.folds < fold if self.in_time_order else self.folds != fold
-        labels = np.array(self.labels[chosen])
-        groups, repeats = (None if a is None else a[chosen] for a in (self.groups, self.repeats))
-        return (
-            self.rows[chosen].reset_index(drop=True),
-            labels,
-            joined(groups, copies(repeats, labels)),
-        )
+    structure: Structure | None = None
+    history: History | None = None
+    pseudo_labelled: int = 0
+    trials: list[dict[str, Any]] = []  # settings to try
 
 
 @dataclass
 class Outcome:
-    predictions: np.ndarray = field(default_factory=lambda: np.empty(0))
-    details: dict[str, Any] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)  # the fitted features and model
+    predictions: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))  # [rows, outputs]
+    facts: Facts = field(default_factory=Facts)
+    files: Files = field(default_factory=dict)  # the fitted inputs and model
     seconds: float = 0.0
 
 
@@ -59,119 +47,177 @@ class Outcome:
 class Failure:
     reason: str
     timed_out: bool = False
+    bad_input: bool = False  # the user can mend it, and the reason says how
 
 
-@dataclass(frozen=True)
-class Discover:
-    """Find one fold's rules and branches, for all models to share."""
+class Job(ABC):
+    """A frozen dataclass, whose `repr` names all of its inputs."""
 
-    features: FeatureSet
-    fold: int | None
-    seed: int
+    reads_test: ClassVar[bool] = False
+    model: ModelSpec | None
+    keep: bool = False  # whether its outcome must have the fitted files
+
+    @abstractmethod
+    def run(self, table: Table, needed: list[Outcome]) -> Outcome:
+        """Do the work, given the outcomes of `needs`."""
 
     @property
     def needs(self) -> list["Job"]:
         return []
 
-    def run(self, table: Table, _: list[Outcome]) -> Outcome:
-        from foldboard.features.discovery import discover
+    @property
+    def kind(self) -> str:
+        """The same for jobs that take about as long, such as one model's folds and seeds."""
+        return f"{type(self).__name__} {self.model}"
 
-        structure = discover(self.features, *table.training(self.fold), seed=self.seed)
-        return Outcome(details=asdict(structure))
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return self.model.description.imports if self.model else ()
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return FEATURE_LIBRARIES + (self.model.description.libraries if self.model else ())
+
+    @property
+    def sources(self) -> list[Path]:
+        return self.model.sources if self.model else []
 
 
 @dataclass(frozen=True)
-class Fit:
-    """Fit one model on one fold's training rows, and predict the fold."""
+class Inspect(Job):
+    """Check a model's settings, and draw the settings of its tuning trials."""
 
     model: ModelSpec
-    features: FeatureSet
-    preset: Preset
-    fold: int | None
+    trials: int = 0
+    seed: int = 0
+
+    def run(self, table: Table, needed: list[Outcome]) -> Outcome:
+        model = self.model.build(table.task, seed=self.seed)
+        model.check_settings()
+        space = getattr(model, "search_space", None)  # a plug-in's
+        if self.trials and (declared := self.model.description.search_space):
+            space = declared(TableSize(*table.rows.shape, table.task.outputs))
+        if not (self.trials and space):
+            return Outcome()
+        return Outcome(facts=Facts(trials=draw_trials(space, self.trials, self.seed)))
+
+
+@dataclass(frozen=True)
+class Discover(Job):
+    """Find one part's rules and branches, for all models to share."""
+
+    plan: FeaturePlan
+    part: Part
+    seed: int
+    model: None = field(default=None, repr=False)
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return ("foldboard.features.discovery",)
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return (*FEATURE_LIBRARIES, "lightgbm")
+
+    def run(self, table: Table, needed: list[Outcome]) -> Outcome:
+        from foldboard.features.discovery import discover
+
+        rows = preparing.transformed(table, self.plan, self.part).rows
+        return Outcome(facts=Facts(discover(self.plan.features, rows, seed=self.seed)))
+
+
+@dataclass(frozen=True)
+class Fit(Job):
+    """Fit one model on one part's training rows, and predict the rows that the part scores."""
+
+    model: ModelSpec
+    plan: FeaturePlan
+    part: Part
     seed: int
     discovery: Discover | None = None
-    teacher: "Score | None" = None
+    teacher: "Predict | None" = None
     keep: bool = field(default=False, repr=False)  # not in the key: it changes no prediction
 
     @property
-    def needs(self) -> list["Job"]:
+    def needs(self) -> list[Job]:
         return [job for job in (self.discovery, self.teacher) if job]
 
+    @property
+    def kind(self) -> str:
+        if self.part.inner is not None:
+            return f"trial {self.model.adapter or self.model.code}"
+        return f"{'student' if self.teacher else 'fit'} {self.model}"
+
     def run(self, table: Table, needed: list[Outcome]) -> Outcome:
-        model = _new_model(self.model, self.seed, self.preset)
-        structure = Structure.from_dict(needed[0].details) if self.discovery else Structure()
-        rows, labels, groups = table.training(self.fold)
-        recipe, matrix = Recipe(self.features, model.form, structure).fit(rows, labels, groups)
-        del rows
-        if self.teacher and table.test is not None:
-            guesses = needed[-1].predictions
-            confident = np.abs(guesses - 0.5) >= 0.5 - CONFIDENT
-            matrix = matrix.with_guessed(recipe.transform(table.test[confident]))
-            labels = np.append(labels, guesses[confident] > 0.5)
-        outcome = Outcome(details={"pseudo_labelled": matrix.guessed})
-        release_memory()
-        model.fit(matrix, labels)
-        del matrix
-        outcome.details["history"] = model.history
-        if self.fold is not None:
-            outcome.predictions = _predict(recipe, model, table.rows[table.folds == self.fold])
+        model = self.model.build(table.task, seed=self.seed, trial=self.part.inner is not None)
+        structure = needed[0].facts.structure if self.discovery else None
+        prepared = self._prepare(table, model, structure or Structure())
+        labelled = len(prepared.labels)
+        if self.teacher:
+            prepared = _with_pseudo_labels(prepared, table, needed[-1].predictions)
+        if labelled > LARGE_TABLE_ROWS:
+            release_memory()
+        given: Any = prepared.given  # a Pipeline takes a DataFrame in place of a Matrix
+        model.fit(given, prepared.labels)
+
+        facts = Facts(history=model.history, pseudo_labelled=len(prepared.labels) - labelled)
+        outcome, inputs = Outcome(facts=facts), prepared.inputs
+        del prepared, given
+        if len(scored := table.scored_rows(self.part)):
+            [outcome.predictions] = predict(inputs, [model], preparing.all_rows(table)[scored])
         if self.keep:
-            outcome.files = _saved(recipe, model)
+            outcome.files = model.save() | inputs.save()
         return outcome
+
+    def _prepare(self, table: Table, model: Model, structure: Structure) -> Prepared:
+        if self.model.code is None:
+            form = self.model.description.form
+            return preparing.prepare_matrix(table, self.plan, self.part, form, structure)
+
+        from foldboard.models import plugin
+
+        assert isinstance(model, plugin.Adapter) and table.as_typed is not None
+        model.choose_form(table.as_typed[preparing.learnable_columns(table, self.model.code)])
+        if model.form == "table":
+            return preparing.prepare_table(table, self.plan, self.part, self.model.code)
+        shared = preparing.prepare_matrix(table, self.plan, self.part, model.form, structure)
+        # A plug-in may write into what it is given.
+        return Prepared(shared.inputs, copy.deepcopy(shared.given), shared.labels.copy())
 
 
 @dataclass(frozen=True)
-class Score:
+class Predict(Job):
     """Predict the test rows from a fit's saved files."""
 
-    model: ModelSpec
-    preset: Preset
-    fit: Fit | None  # None when the files come from a run folder
-    files: dict[str, bytes] = field(default_factory=dict)
+    reads_test: ClassVar[bool] = True
+    fit: Fit
 
     @property
-    def needs(self) -> list["Job"]:
-        return [self.fit] if self.fit else []
+    def model(self) -> ModelSpec:  # type: ignore[override]
+        return self.fit.model
+
+    @property
+    def needs(self) -> list[Job]:
+        return [self.fit]
 
     def run(self, table: Table, needed: list[Outcome]) -> Outcome:
-        files = needed[0].files if needed else self.files
-        model = _new_model(self.model, 0, self.preset)
-        with tempfile.TemporaryDirectory() as folder:
-            for name, content in files.items():
-                Path(folder, name).write_bytes(content)
-            model.load(Path(folder))
-        assert table.test is not None
-        return Outcome(
-            _predict(Recipe.from_dict(json.loads(files["features.json"])), model, table.test)
-        )
+        files = needed[0].files
+        model = self.model.build(table.task, seed=self.fit.seed)
+        model.load(model_files(files))
+        inputs = Inputs.load(files, self.fit.plan.transformer)
+        return Outcome(predict(inputs, [model], preparing.test_rows(table))[0])
 
 
-Job = Discover | Fit | Score
-
-
-def _new_model(spec: ModelSpec, seed: int, preset: Preset) -> Model:
-    plugged_in = [spec.code.load()] if spec.code else []
-    return spec.import_adapter()(*plugged_in, seed=seed, preset=preset, settings=spec.settings)
-
-
-def _predict(recipe: Recipe, model: Model, rows: pd.DataFrame) -> np.ndarray:
-    starts = range(0, len(rows), SCORING_ROWS)
-    blocks = (recipe.transform(rows.iloc[i : i + SCORING_ROWS]) for i in starts)
-    return np.concatenate([_checked(model.predict(block), block) for block in blocks])
-
-
-def _checked(predictions: np.ndarray, rows: Matrix) -> np.ndarray:
-    if predictions.shape != (len(rows.values),):
-        raise ValueError(f"predicted shape {predictions.shape} for {len(rows.values)} rows")
-    if np.isnan(predictions).any():
-        raise ValueError("predicted NaN")
-    if predictions.min() < 0 or predictions.max() > 1:
-        raise ValueError("predicted values outside 0 to 1, so not probabilities")
-    return predictions
-
-
-def _saved(recipe: Recipe, model: Model) -> dict[str, bytes]:
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder))
-        files = {file.name: file.read_bytes() for file in sorted(Path(folder).iterdir())}
-    return files | {"features.json": json.dumps(asdict(recipe)).encode()}
+def _with_pseudo_labels(prepared: Prepared, table: Table, taught: np.ndarray) -> Prepared:
+    """Add the test rows that the teacher is sure of, with its labels."""
+    assert table.task.has_classes
+    confident, labels = table.task.pseudo_labels(taught)  # type: ignore[union-attr]
+    if not confident.any():
+        return prepared
+    more = prepared.inputs.transform(preparing.test_rows(table)[confident])
+    if isinstance(prepared.given, Matrix):
+        assert isinstance(more, Matrix)
+        given = prepared.given.with_pseudo_labelled(more)
+    else:
+        given = pd.concat([prepared.given, more], ignore_index=True)
+    return Prepared(prepared.inputs, given, np.append(prepared.labels, labels))
