@@ -1,18 +1,64 @@
-"""Settings that both tree libraries take from the table's size."""
+"""What the boosting libraries share: members, early stopping, and defaults by the table's size."""
 
-from dataclasses import dataclass
+import sys
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, TypeVar
 
-from foldboard.models.bagging import by_size
+import msgspec
+import numpy as np
 
-SIZES = (100, 1000, 10_000, 50_000, 160_000, 700_000)  # training rows
+from foldboard.features.matrix import Matrix
+from foldboard.features.task import Regression, Task
+from foldboard.models.bagging import Split, by_size, member_splits
+from foldboard.models.contract import Files, Model, Settings
+from foldboard.models.scaling import TargetScale
+from foldboard.models.settings import (
+    by_main_name,
+    rehearse,
+    require,
+    require_class_weight,
+    require_whole,
+)
+
+Booster = TypeVar("Booster")
+
+# Defaults at these numbers of training rows; other sizes lie between them.
+SIZES = (100, 1000, 10_000, 50_000, 160_000, 700_000)
+RATES = (0.05, 0.03, 0.05, 0.08, 0.25, 0.25)
+ROUNDS = (500, 1000, 1000, 800, 250, 260)
+PATIENCE = (50, 60, 40, 30, 20, 20)
+LEAVES = (4, 8, 40, 48, 100, 255)
+DEPTHS = (2, 4, 7, 7, 8, 10)
+LEAF_ROWS = (3, 10, 15, 20, 50, 100)
+COLUMN_SHARES = (0.3, 0.3, 0.4, 0.4, 1, 1)
+
+FEWEST_COLUMNS, MOST_COLUMNS = 4, 100  # that a tree sees
+WIDE_FEATURES = 200  # every split scans every bin of every feature, so wider tables get fewer bins
+FEWEST_BINS, MOST_BINS = 31, 255
+BINS_PER_ROW = 4  # on a wide table, over all features
+MOST_MEMBERS = 5
+BAGGED_ROWS = 120_000  # at most, members times rows
+ENOUGH_CELLS = 1.5e9  # rows times features times trees, after which no other member is trained
+REHEARSAL_ROUNDS = 2
+SCALE_FILE = "scale.json"
+
+# Settings that we apply ourselves, so that they mean the same for every library.
+OWN_SETTINGS = ("rounds", "early_stopping_rounds", "members", "seed", "class_weight", "objective")
+LEAST = {"rounds": 1, "early_stopping_rounds": 0, "members": 1, "seed": 0}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Boosting:
+class Plan:
+    """The defaults for one table."""
+
     rate: float
     rounds: int  # at most; held-out training rows decide
+    patience: int  # rounds without a better held-out loss; 0 never stops
+    members: int  # at most
+    bagged_rows: int
     enough_rounds: float  # over all members: once they have this many, no other is trained
-    patience: int
     leaves: int
     depth: int
     leaf_rows: int
@@ -20,20 +66,181 @@ class Boosting:
     bins: int
 
 
-def boosting_plan(rows: int, features: int) -> Boosting:
-    def at(*settings: float) -> float:
+def boosting_plan(rows: int, features: int, outputs: int) -> Plan:
+    def at(settings: tuple[float, ...]) -> float:
         return by_size(rows, dict(zip(SIZES, settings, strict=True)))
 
-    return Boosting(
-        rate=at(0.05, 0.03, 0.05, 0.08, 0.25, 0.25),
-        rounds=round(at(500, 1000, 1000, 800, 250, 260)),
-        enough_rounds=1.5e9 / (rows * features),
-        patience=round(at(50, 60, 40, 30, 20, 20)),
-        leaves=round(at(4, 8, 40, 48, 100, 255)),
-        depth=round(at(2, 4, 7, 7, 8, 10)),
-        leaf_rows=round(at(3, 10, 15, 20, 50, 100)),
-        # A tree sees at least 4 features, and 100 are plenty.
-        column_share=min(1, min(max(at(0.3, 0.3, 0.4, 0.4, 1, 1) * features, 4), 100) / features),
-        # Every split scans every bin of every feature, however few rows there are.
-        bins=int(min(255, max(31, 4 * rows / features if features > 200 else 255))),
+    columns = min(max(at(COLUMN_SHARES) * features, FEWEST_COLUMNS), MOST_COLUMNS)
+    bins = BINS_PER_ROW * rows / features if features > WIDE_FEATURES else MOST_BINS
+    return Plan(
+        rate=at(RATES),
+        rounds=round(at(ROUNDS)),
+        patience=round(at(PATIENCE)),
+        members=MOST_MEMBERS,
+        bagged_rows=BAGGED_ROWS,
+        enough_rounds=ENOUGH_CELLS / (rows * features * outputs),
+        leaves=round(at(LEAVES)),
+        depth=round(at(DEPTHS)),
+        leaf_rows=round(at(LEAF_ROWS)),
+        column_share=min(1, columns / features),
+        bins=int(np.clip(bins, FEWEST_BINS, MOST_BINS)),
     )
+
+
+@dataclass(frozen=True)
+class Training:
+    """What all members of one fit share."""
+
+    rows: Matrix
+    labels: np.ndarray  # [rows], standardised
+    weights: np.ndarray | None  # [rows]
+    objective: str
+    plan: Plan
+    settings: Settings  # the user's, for the library, by main name
+
+
+class Boosted(Model, Generic[Booster]):
+    """The mean of a few boosters, each stopped on its own held-out training rows."""
+
+    name: ClassVar[str]
+    suffix: ClassVar[str]  # of the library's own file format
+    # By task, or by a regression's loss: the library's objectives that we can read, default first.
+    objectives: ClassVar[Mapping[str, tuple[str, ...]]]
+    positive_objectives: ClassVar[tuple[str, ...]]  # for a target that is never below zero
+    refused: ClassVar[Mapping[str, str]]  # why, by main name
+    members: list[Booster]
+    scale = TargetScale()
+
+    @abstractmethod
+    def main_names(self) -> dict[str, str]:
+        """The main name of each of the library's settings and aliases; ours where we have one."""
+
+    @abstractmethod
+    def trainer(self, training: Training) -> Callable[[Split, int], tuple[Booster, int]]:
+        """A function from a split and a seed to a member and its number of rounds."""
+
+    @abstractmethod
+    def margins(self, rows: Matrix) -> list[np.ndarray]:
+        """Each member's standardised margins, [rows] or [rows, outputs]."""
+
+    @abstractmethod
+    def write(self, member: Booster) -> bytes: ...
+
+    @abstractmethod
+    def read(self, content: bytes) -> Booster: ...
+
+    def plan(self, rows: Matrix) -> Plan:
+        return boosting_plan(len(rows.values), len(rows.names), self.task.outputs)
+
+    def check_settings(self) -> None:
+        def fit_briefly(settings: Settings, rows: Matrix, labels: np.ndarray) -> None:
+            model = type(self)(self.task, settings, seed=self.seed)
+            brief = {"rounds": REHEARSAL_ROUNDS, "members": 1}
+            model._fit(rows, labels, model._checked_settings() | brief)
+            model.predict(rows)
+
+        self._checked_settings()
+        rehearse(self.name, self.task, self.settings, fit_briefly)
+
+    def fit(self, rows: Matrix, labels: np.ndarray) -> None:
+        self._fit(rows, labels, self._checked_settings())
+
+    def predict(self, rows: Matrix) -> np.ndarray:
+        shape = (len(self.members), len(rows.values), self.task.outputs)
+        margins = self.scale.restore(np.reshape(self.margins(rows), shape))
+        return self.task.average(self.task.inverse_link(margins))
+
+    def save(self) -> Files:
+        files = {f"member-{i}{self.suffix}": self.write(m) for i, m in enumerate(self.members)}
+        if not self.task.has_classes:
+            files[SCALE_FILE] = msgspec.json.encode(self.scale)
+        return files
+
+    def load(self, files: Files) -> None:
+        count = sum(name.startswith("member-") for name in files)
+        self.members = [self.read(files[f"member-{i}{self.suffix}"]) for i in range(count)]
+        if not self.task.has_classes:
+            self.scale = msgspec.json.decode(files[SCALE_FILE], type=TargetScale)
+
+    def _checked_settings(self) -> dict[str, Any]:
+        """The user's settings by main name. Those that the library will not check are checked."""
+        names = {name: name for name in OWN_SETTINGS} | self.main_names()
+        given = by_main_name(self.name, self.settings, names, self.refused)
+        if given.get("early_stopping_rounds", 0) is None:
+            given["early_stopping_rounds"] = 0
+        given = {name: value for name, value in given.items() if value is not None}  # None: unset
+        for typed, value in self.settings.items():
+            if value is not None and names[typed] in LEAST:
+                require_whole(self.name, typed, value, least=LEAST[names[typed]])
+        require_class_weight(self.name, self.task, given.get("class_weight"))
+        if "objective" in given:
+            allowed = self._allowed_objectives()
+            wanted = f"one of {', '.join(allowed)} for {self.task.name}"
+            objective = given["objective"]
+            require(self.name, "objective", objective, _kind(objective) in allowed, wanted)
+        return given
+
+    def _allowed_objectives(self) -> tuple[str, ...]:
+        if self.task.has_classes:
+            return self.objectives[self.task.name]
+        return (
+            *self.objectives["squared"],
+            *self.objectives["absolute"],
+            *self.positive_objectives,
+        )
+
+    def _fit(self, rows: Matrix, labels: np.ndarray, given: Settings) -> None:
+        objective = given.get("objective", self.objectives[_loss(self.task)][0])
+        centred = _kind(objective) not in self.positive_objectives
+        self.scale = TargetScale.of(self.task, labels, centred=centred)
+        plan = _overridden(self.plan(rows), given)
+        weights = _row_weights(labels, given.get("class_weight"))
+        passed_on = {name: value for name, value in given.items() if name not in OWN_SETTINGS}
+        standardised = self.scale.standardise(labels)
+        train = self.trainer(Training(rows, standardised, weights, objective, plan, passed_on))
+
+        seed = self.seed + given.get("seed", 0)  # added, so that `--seeds` still gives new fits
+        splits = member_splits(
+            self.task,
+            rows,
+            labels,
+            seed=seed,
+            most_members=1 if self.trial else plan.members,
+            bagged_rows=plan.bagged_rows,
+        )
+        self.members, all_rounds = [], 0
+        for i, split in enumerate(splits):
+            member, rounds = train(split, seed + i)
+            self.members.append(member)
+            all_rounds += rounds
+            if all_rounds > plan.enough_rounds:
+                break
+
+
+def _loss(task: Task) -> str:
+    return task.loss if isinstance(task, Regression) else task.name
+
+
+def _kind(objective: object) -> str:
+    """An objective without the parameters that CatBoost writes after it: Huber:delta=1."""
+    return str(objective).partition(":")[0] if "=" in str(objective) else str(objective)
+
+
+def _overridden(plan: Plan, given: Settings) -> Plan:
+    """The plan with the user's rounds, patience and members."""
+    rounds = given.get("rounds", plan.rounds)
+    plan = replace(plan, rounds=rounds, patience=given.get("early_stopping_rounds", plan.patience))
+    if "members" in given:
+        return replace(
+            plan, members=given["members"], bagged_rows=sys.maxsize, enough_rounds=np.inf
+        )
+    return plan
+
+
+def _row_weights(
+    labels: np.ndarray, class_weight: str | dict[int, float] | None
+) -> np.ndarray | None:
+    """[rows]: as scikit-learn reads `class_weight`."""
+    from sklearn.utils.class_weight import compute_sample_weight
+
+    return None if class_weight is None else compute_sample_weight(class_weight, labels)

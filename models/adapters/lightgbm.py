@@ -1,64 +1,128 @@
 """LightGBM, with leaves and rate set by the table's size."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import lightgbm as lgb
 import numpy as np
 
 from foldboard.features.matrix import LEFT, RIGHT, Matrix
-from foldboard.models.bagging import LARGE_ROWS, Bagged
-from foldboard.models.boosting import boosting_plan
+from foldboard.models.bagging import LARGE_ROWS, Split
+from foldboard.models.boosting import Boosted, Training
+from foldboard.models.contract import Description, SearchSpace, TableSize
+from foldboard.models.library_settings import LIGHTGBM_REFUSED, check_lightgbm, lightgbm_names
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+# Most rows of a large table are easy: keep the hardest tenth, and a tenth of the rest.
+GOSS_ROWS = 2 * LARGE_ROWS
+GOSS = {"data_sample_strategy": "goss", "top_rate": 0.1, "other_rate": 0.1}
+ROW_SHARES = {"bagging_fraction", "pos_bagging_fraction", "neg_bagging_fraction"}
+L2_PENALTY = 1.0
 
 
-class Adapter(Bagged[lgb.Booster]):
-    form = "tree"
+def search_space(size: TableSize) -> SearchSpace:
+    from scipy.stats import loguniform, uniform
+
+    return {
+        "num_leaves": [leaves for leaves in (4, 8, 16, 32, 64, 128, 256) if leaves < size.rows / 8],
+        "min_data_in_leaf": [2, 5, 10, 20, 40, 80],
+        "feature_fraction": uniform(0.15, 0.85),
+        "bagging_fraction": [0.6, 0.8, 1.0],
+        "lambda_l2": loguniform(0.01, 30),
+        "extra_trees": [False, True],
+        "cat_smooth": loguniform(1, 100),
+        "max_cat_to_onehot": [4, 32],
+    }
+
+
+DESCRIPTION = Description(
+    libraries=("lightgbm",),
+    imports=("lightgbm",),
+    form="tree",
+    uses_branches=lambda settings: settings.get("branches") is True,
+    search_space=search_space,
+)
+
+
+class Adapter(Boosted["Booster"]):
+    name = "lightgbm"
     suffix = ".txt"
+    objectives: ClassVar = {
+        "binary": ("binary", "cross_entropy", "xentropy"),
+        "multiclass": ("multiclass", "softmax"),
+        "squared": ("regression", "regression_l2", "l2", "mse", "mean_squared_error", "rmse")
+        + ("l2_root", "root_mean_squared_error", "huber", "fair"),
+        "absolute": ("regression_l1", "l1", "mae", "mean_absolute_error", "quantile"),
+    }
+    positive_objectives = ("poisson", "gamma", "tweedie")
+    refused = LIGHTGBM_REFUSED
 
-    def fit(self, rows: Matrix, labels: np.ndarray) -> None:
-        plan = boosting_plan(*rows.values.shape)
-        settings: dict[str, Any] = {
-            "objective": "binary",
+    def main_names(self) -> dict[str, str]:
+        return lightgbm_names()
+
+    def parameters(self, training: Training) -> dict[str, Any]:
+        """Our defaults under the user's settings, as the library takes them."""
+        plan, given = training.plan, dict(training.settings)
+        check_lightgbm(given, training.objective)
+        defaults: dict[str, Any] = {
+            "objective": training.objective,
+            "num_class": self.task.outputs,
             "learning_rate": plan.rate,
             "num_leaves": plan.leaves,
             "min_data_in_leaf": plan.leaf_rows,
             "min_data_per_group": plan.leaf_rows,
             "feature_fraction": plan.column_share,
             "max_bin": plan.bins,
-            "lambda_l2": 1.0,
-            "rounds": plan.rounds,
+            "lambda_l2": L2_PENALTY,
             "seed": self.seed,
             "deterministic": True,
-            "force_row_wise": True,
+            "force_row_wise": not given.get("force_col_wise"),
             "num_threads": 1,
-            "verbose": -1,
+            "verbosity": -1,
         }
-        if len(labels) > 2 * LARGE_ROWS:  # most rows are easy by then: sample by gradient
-            settings |= {"data_sample_strategy": "goss", "top_rate": 0.1, "other_rate": 0.1}
-        settings |= self.settings
-        if settings.pop("branches", False):
-            settings["interaction_constraints"] = [rows.branch(s).tolist() for s in (LEFT, RIGHT)]
-        rounds = settings.pop("rounds")
-        categories = np.flatnonzero(rows.levels).tolist()
-        table = lgb.Dataset(rows.values, labels, categorical_feature=categories, params=settings)
-        self.members = []
-        for i, (fit, stop) in enumerate(self.splits(rows, labels)):
-            booster = lgb.train(
-                settings | {"seed": self.seed + i},
-                table.subset(fit.tolist()),
-                rounds,
-                valid_sets=[table.subset(stop.tolist())],
-                callbacks=[lgb.early_stopping(plan.patience, verbose=False)],
+        if given.keys() & ROW_SHARES:
+            defaults["bagging_freq"] = 1  # without it the library ignores the share
+        elif len(training.labels) > GOSS_ROWS or given.keys() & GOSS:
+            defaults |= GOSS
+        if given.pop("branches", False):
+            sides = [training.rows.branch(side).tolist() for side in (LEFT, RIGHT)]
+            defaults["interaction_constraints"] = sides
+        return defaults | given
+
+    def trainer(self, training: Training) -> Callable[[Split, int], tuple["Booster", int]]:
+        import lightgbm as lgb
+
+        parameters, plan = self.parameters(training), training.plan
+        table = lgb.Dataset(
+            training.rows.values,
+            training.labels,
+            weight=training.weights,
+            categorical_feature=np.flatnonzero(training.rows.levels).tolist(),
+            params=parameters,
+        )
+
+        def train(split: Split, seed: int) -> tuple["Booster", int]:
+            fit, stop = (table.subset(positions.tolist()) for positions in split)
+            stopping = [lgb.early_stopping(plan.patience, verbose=False)] if plan.patience else []
+            member = lgb.train(
+                parameters | {"seed": seed}, fit, plan.rounds, [stop], callbacks=[*stopping]
             )
-            self.members.append(booster)
-            if sum(member.num_trees() for member in self.members) > plan.enough_rounds:
-                break
+            return member, member.current_iteration()
 
-    def logits(self, member: lgb.Booster, rows: Matrix) -> np.ndarray:
-        return np.asarray(member.predict(rows.values, raw_score=True, num_threads=1))
+        return train
 
-    def write(self, member: lgb.Booster, file: Path) -> None:
-        member.save_model(file)
+    def margins(self, rows: Matrix) -> list[np.ndarray]:
+        is_raw = self.task.has_classes  # a Poisson regression's raw score is a logarithm
+        return [
+            np.asarray(member.predict(rows.values, raw_score=is_raw, num_threads=1))
+            for member in self.members
+        ]
 
-    def read(self, file: Path) -> lgb.Booster:
-        return lgb.Booster(model_file=file)
+    def write(self, member: "Booster") -> bytes:
+        return member.model_to_string().encode()
+
+    def read(self, content: bytes) -> "Booster":
+        from lightgbm import Booster
+
+        return Booster(model_str=content.decode())

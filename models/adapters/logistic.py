@@ -1,28 +1,126 @@
-"""Logistic regression: the floor that every other model should clear."""
+"""A linear model, the floor that every other should clear: logistic, ridge or median regression."""
 
-import json
-from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from foldboard.features.matrix import Matrix
-from foldboard.models.contract import Model, sigmoid
+from foldboard.features.task import LEAST_PROBABILITY, Regression
+from foldboard.models.contract import Description, Files, Model, SearchSpace, Settings, TableSize
+from foldboard.models.scaling import TargetScale
+from foldboard.models.settings import by_main_name, rehearse, require, require_class_weight
+
+NAME = "logistic"
+WEIGHTS_FILE = "weights.json"  # each output's coefficients and then its intercept, in one list
+CLASS_C, NUMBER_C = 0.1, 1.0  # the inverse of the L2 penalty
+MOST_ITERATIONS = 300
+REWEIGHTINGS = 15  # of a median regression
+LEAST_RESIDUAL = 0.01  # in spreads of the target: smaller errors count as squared, not absolute
+BLOCK_ROWS = 20_000  # converted to float64 at a time
+
+
+def search_space(_: TableSize) -> SearchSpace:
+    from scipy.stats import loguniform
+
+    return {"C": loguniform(0.002, 20)}
+
+
+DESCRIPTION = Description(
+    libraries=("scikit-learn",),
+    imports=("sklearn.linear_model",),
+    form="dense",
+    is_baseline=True,
+    search_space=search_space,
+)
 
 
 class Adapter(Model):
+    weights: np.ndarray  # [outputs, features + 1], the intercept last
+
+    def check_settings(self) -> None:
+        def fit(settings: Settings, rows: Matrix, labels: np.ndarray) -> None:
+            Adapter(self.task, settings, seed=self.seed).fit(rows, labels)
+
+        rehearse(NAME, self.task, self.settings, fit)
+
     def fit(self, rows: Matrix, labels: np.ndarray) -> None:
-        settings = {"C": 0.1, "max_iter": 300, "random_state": self.seed} | self.settings
-        fitted = LogisticRegression(**settings).fit(rows.values, labels)
-        self.weights = np.append(fitted.coef_[0], fitted.intercept_)
+        if isinstance(self.task, Regression):
+            self.weights = self._fit_number(self.task, rows.values, labels)
+        else:
+            self.weights = self._fit_classes(rows.values, labels)
 
     def predict(self, rows: Matrix) -> np.ndarray:
-        return sigmoid(
-            np.einsum("ij,j->i", rows.values, self.weights[:-1], dtype=float) + self.weights[-1]
+        # Unlike a matrix product, einsum adds a row's terms in the same order in any batch.
+        margins = [
+            np.einsum("ij,j->i", rows.values, weights[:-1], dtype=float) + weights[-1]
+            for weights in self.weights
+        ]
+        return self.task.inverse_link(np.column_stack(margins))
+
+    def save(self) -> Files:
+        return {WEIGHTS_FILE: msgspec.json.encode(self.weights.ravel().tolist())}
+
+    def load(self, files: Files) -> None:
+        weights = msgspec.json.decode(files[WEIGHTS_FILE], type=list[float])
+        self.weights = np.reshape(weights, (self.task.outputs, -1))
+
+    def _fit_classes(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        from sklearn.linear_model import LogisticRegression
+
+        names = {name: name for name in LogisticRegression().get_params()}
+        refused = {"warm_start": "every fit starts afresh"}
+        given = by_main_name(NAME, self.settings, names | {"seed": "random_state"}, refused)
+        require_class_weight(NAME, self.task, given.get("class_weight"))
+        defaults: dict[str, Any] = {"C": CLASS_C, "max_iter": MOST_ITERATIONS}
+        fitted = LogisticRegression(**defaults | {"random_state": self.seed} | given)
+        fitted.fit(values, labels)
+        weights = np.column_stack([fitted.coef_, fitted.intercept_])
+        if self.task.outputs == 1:
+            return weights
+        # A class that these rows lack keeps a tiny probability.
+        complete = np.zeros((self.task.outputs, weights.shape[1]))
+        complete[:, -1] = np.log(LEAST_PROBABILITY)
+        complete[fitted.classes_] = (
+            weights if len(weights) > 1 else [-weights[0] / 2, weights[0] / 2]
         )
+        return complete
 
-    def save(self, folder: Path) -> None:
-        (folder / "weights.json").write_text(json.dumps(self.weights.tolist()))
+    def _fit_number(self, task: Regression, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Ridge regression; for the absolute loss, reweighted until it fits the median."""
+        penalty = self._penalty()
+        scale = TargetScale.of(task, labels)
+        target = scale.standardise(labels)
+        if task.loss == "squared":
+            weights = _ridge(values, target, np.ones(len(target)), penalty)
+        else:
+            weights = np.zeros(values.shape[1] + 1)
+            for _ in range(REWEIGHTINGS):
+                residuals = target - values @ weights[:-1].astype(np.float32) - weights[-1]
+                row_weights = 1 / np.maximum(np.abs(residuals), LEAST_RESIDUAL)
+                weights = _ridge(values, target, row_weights, penalty)
+        weights *= scale.spread
+        weights[-1] += scale.centre
+        return weights[None]
 
-    def load(self, folder: Path) -> None:
-        self.weights = np.array(json.loads((folder / "weights.json").read_text()))
+    def _penalty(self) -> float:
+        """A regression's L2 penalty: Ridge's `alpha`, or one over `C`."""
+        by_main_name(NAME, self.settings, {"C": "C", "alpha": "C"}, {})
+        for name, value in self.settings.items():
+            require(NAME, name, value, isinstance(value, int | float) and value > 0, "above 0")
+        return self.settings.get("alpha", 1 / self.settings.get("C", NUMBER_C))
+
+
+def _ridge(
+    values: np.ndarray, target: np.ndarray, row_weights: np.ndarray, penalty: float
+) -> np.ndarray:
+    """[features + 1]. scikit-learn's Ridge would work in float32, or copy the table to float64."""
+    size = values.shape[1] + 1
+    gram, moments = np.diag([penalty] * (size - 1) + [0.0]), np.zeros(size)
+    for start in range(0, len(values), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        roots = np.sqrt(row_weights[block])
+        weighted = np.column_stack([values[block] * roots[:, None], roots])
+        gram += weighted.T @ weighted
+        moments += weighted.T @ (target[block] * roots)
+    return np.linalg.solve(gram, moments)
