@@ -1,22 +1,22 @@
 """Notes and progress, on standard error."""
 
 import time
-from collections import defaultdict
 from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.text import Text
 
-from foldboard.benchmarks.data.dataset import Dataset
-from foldboard.benchmarks.reports.tables import giveaway_warning
-from foldboard.benchmarks.text import printable
+from foldboard.benchmarks.records import Data, RunSettings
+from foldboard.benchmarks.reports import wording
+from foldboard.benchmarks.reports.terminal import literal
 
-MOST_NAMES = 40
+MOST_NOTES = 40  # a wide table can have one for each column
 PIPED_INTERVAL = 15  # seconds between progress lines when there is no terminal
 
 
 class Messages:
+    """What a run says while it works; nothing when `quiet`."""
+
     def __init__(self, *, quiet: bool) -> None:
         self._console = Console(stderr=True, quiet=quiet, highlight=False)
         self._console.soft_wrap = not self._console.is_terminal
@@ -37,12 +37,24 @@ class Messages:
         self._task = self._bar.add_task("")
         self._last_line = time.monotonic()
 
-    def show(self, lines: list[tuple[str, str]]) -> None:
-        for text, style in lines:
-            self._console.print(Text(printable(text), style))
+    def note(self, text: str, style: str = "") -> None:
+        self._console.print(literal(text, self._console, style))
 
-    def note(self, text: str) -> None:
-        self.show([(text, "")])
+    def account(self, data: Data, settings: RunSettings, task: str) -> None:
+        """Say what was understood of the data. `task` is the task's name."""
+        self.note(
+            f"{data.name}: {wording.row_count(data)}, {settings.split}, "
+            f"{settings.features} features"
+        )
+        self.note(f"  {task} target {data.target}: {wording.target_summary(data, task)}")
+        for kind, columns in wording.columns_by_kind(data).items():
+            self.note(f"  {kind}: {columns}")
+        if (unshown := len(data.notes) - MOST_NOTES) > 0:
+            self.note(f"  {unshown:,} earlier notes are in report.html")
+        for note in data.notes[-MOST_NOTES:]:
+            self.note(f"  {note}")
+        for line in wording.giveaway_warning(data.giveaways):
+            self.note(line, "bold yellow")
 
     def progress(self, finished: int, total: int, seconds_left: float | None) -> None:
         left = f"about {timedelta(seconds=round(seconds_left))} left" if seconds_left else ""
@@ -58,32 +70,3 @@ class Messages:
     def close(self) -> None:
         if self._bar.live.is_started:
             self._bar.stop()
-
-
-def account(dataset: Dataset) -> list[tuple[str, str]]:
-    """What was understood of the data, as (line, style)."""
-    schema, labels = dataset.schema, dataset.table.labels
-    negative = repr(schema.labels.negative) if schema.labels.negative else "the rest"
-    lines = [
-        f"{dataset.name}: {len(labels):,} rows, {dataset.split.description}, "
-        f"{dataset.features} features",
-        f"  target {schema.target}: {schema.labels.positive!r} is positive ({labels.mean():.1%}), "
-        f"{negative} negative",
-    ]
-    by_kind = defaultdict(list)
-    for name, kind in (schema.kinds | schema.added).items():
-        by_kind[kind].append(name)
-    lines += [f"  {kind}: {_listed(names)}" for kind, names in by_kind.items()]
-    if dataset.left_out:
-        lines.append(
-            f"  left out: {_listed([f'{n} ({why})' for n, why in dataset.left_out.items()])}"
-        )
-    lines += [f"  {note}" for note in dataset.notes[-MOST_NAMES:]]
-    return [(line, "") for line in lines] + [
-        (line, "bold yellow") for line in giveaway_warning(dataset.giveaways)
-    ]
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
-    return ", ".join(names[:MOST_NAMES]) + more
