@@ -11,8 +11,8 @@ import time
 import keras
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
-from foldboard.benchmarks.scoring.statistics import auc
 from foldboard.features.writeup import writeup_columns
 
 
@@ -59,7 +59,10 @@ def main(file: str, epochs: int = 150) -> None:
     predictions = net.predict(x[:scored], batch_size=scored, verbose=0)[:, 0]
     print(
         json.dumps(
-            {"fold_seconds": time.perf_counter() - start, "auc": auc(predictions, y[:scored])}
+            {
+                "fold_seconds": time.perf_counter() - start,
+                "auc": roc_auc_score(y[:scored], predictions),
+            }
         )
     )
 

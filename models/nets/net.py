@@ -1,21 +1,29 @@
-"""What the net adapters share: settings, padding, members and files."""
+"""What the net adapters share: defaults, padding, members and files."""
 
+import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-import keras
+import msgspec
 import numpy as np
-import tensorflow as tf
 
 from foldboard.features.matrix import Matrix
-from foldboard.models.bagging import Bagged, by_size
-from foldboard.models.nets.trainer import COOLING, Trainer, Training
+from foldboard.features.task import Task
+from foldboard.models.bagging import by_size, member_splits
+from foldboard.models.contract import Files, Model, SearchSpace, TableSize
+from foldboard.models.nets.settings import Plan, with_settings
+from foldboard.models.scaling import TargetScale
 
+LIBRARIES = ("keras", "tensorflow")
+IMPORTS = ("foldboard.models.nets.trainer",)
 PREDICTION_ROWS = 16_384
+MOST_MEMBERS = 10  # nets differ more from seed to seed than trees, and cost less
+TRIAL_MEMBERS = 3
+BAGGED_ROWS = 150_000  # at most, members times rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +32,7 @@ class Shape:
 
     inputs: tuple[int, ...]  # how many features each branch reads
     published: bool
+    outputs: int = 1
     width: float = 1  # multiplies every hidden layer
     depth: int = 0  # extra hidden layers
     large: bool = False  # whether the table has rows enough for more flexible layers
@@ -32,20 +41,29 @@ class Shape:
     masks: tuple[np.ndarray, ...] = field(default=(), compare=False)
 
 
-class Net(Bagged[keras.Model]):
-    suffix = ".keras"
-    most_members = 10  # nets differ more from seed to seed than trees, and cost less
-    bagged_rows = 150_000
-    published: Training
-    # The default preset's training, by the table's rows.
+def search_space(size: TableSize) -> SearchSpace:
+    """Only settings that a compiled program takes as arguments."""
+    from scipy.stats import loguniform
+
+    return {
+        "rate": loguniform(0.002, 0.03),
+        "decay": loguniform(0.01, 2),
+        "longer": [0.5, 1, 2, 3],
+    }
+
+
+class Net(Model):
+    name: ClassVar[str]
+    published: ClassVar[Plan]
+    # The default training, by the table's rows.
     epochs: ClassVar[dict[int, float]]
     rates: ClassVar[dict[int, float]]
     decays: ClassVar[dict[int, float]]
 
     @staticmethod
     @abstractmethod
-    def build(shape: Shape, seed: int) -> keras.Model:
-        """[rows, sum(shape.inputs)] to logits, the prediction's first."""
+    def build(shape: Shape, seed: int) -> Any:
+        """A Keras model from [rows, sum(shape.inputs)] to margins, the prediction's first."""
 
     def branches(self, rows: Matrix) -> list[np.ndarray]:
         return [np.arange(rows.values.shape[1])]
@@ -53,41 +71,78 @@ class Net(Bagged[keras.Model]):
     def fitted_shape(self, shape: Shape, rows: Matrix, labels: np.ndarray) -> Shape:
         return shape
 
+    def check_settings(self) -> None:
+        self._plan(rows=1)
+
     def fit(self, rows: Matrix, labels: np.ndarray) -> None:
-        plan, shape = self._configure(rows)
-        shape = self.fitted_shape(shape, rows, labels)
+        import tensorflow as tf
+
+        plan = self._plan(len(labels))
+        shape = Shape(
+            inputs=self._widths(rows),
+            published=plan.published,
+            outputs=self.task.outputs,
+            width=plan.width,
+            depth=plan.depth,
+        )
+        self.scale = TargetScale.of(self.task, labels)
+        response = self.scale.standardise(labels)
+        shape = self.fitted_shape(shape, rows, response)
         # Rounding up lets folds and students share one compiled program. The added rows are
         # never touched, so they take no memory.
         x = self._arrange(rows, max(4096, _round_up(len(labels), bits=1)))
-        y = np.resize(labels.astype(np.float32), len(x))
+        y = np.resize(response.astype(np.float32), len(x))
         data = tf.experimental.dlpack.from_dlpack(x.__dlpack__()), tf.constant(y)  # x is not copied
-        trainer = _trainer(type(self), shape)
-        everything = [(np.arange(len(labels)), np.arange(0))]
+        trainer = _trainer(type(self), shape, self.task)
         rng = np.random.default_rng(self.seed)
         self.members = []
-        for fit, stop in everything if shape.published else self.splits(rows, labels):
+        for fit, stop in self._splits(rows, labels, plan):
             net = self.build(shape, int(rng.integers(2**31 - 1000)))
-            held_out = (tf.gather(data[0], stop), y[stop]) if len(stop) else None
+            held_out = (tf.gather(data[0], stop), response[stop]) if len(stop) else None
             history = trainer.train(net, data, _shuffles(fit, rng), plan, held_out)
             self.history = self.history or history
             self.members.append(net)
 
-    def logits(self, member: keras.Model, rows: Matrix) -> np.ndarray:
+    def predict(self, rows: Matrix) -> np.ndarray:
+        margins = (self.scale.restore(self._margins(member, rows)) for member in self.members)
+        return self.task.average(np.array([self.task.inverse_link(each) for each in margins]))
+
+    def save(self) -> Files:
+        with tempfile.TemporaryDirectory() as folder:
+            for i, member in enumerate(self.members):
+                member.save(Path(folder, f"member-{i}.keras"))
+            files = {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+        return files | {"scale.json": msgspec.json.encode(self.scale)}
+
+    def load(self, files: Files) -> None:
+        from foldboard.models.nets.layers import keras
+
+        self.scale = msgspec.json.decode(files.get("scale.json", b"{}"), type=TargetScale)
+        self.members = []
+        with tempfile.TemporaryDirectory() as folder:
+            for name in sorted(name for name in files if name.endswith(".keras")):
+                Path(folder, name).write_bytes(files[name])
+                self.members.append(keras.saving.load_model(Path(folder, name), compile=False))
+
+    def _margins(self, member: Any, rows: Matrix) -> np.ndarray:
         starts = range(0, len(rows.values), PREDICTION_ROWS)
         blocks = (replace(rows, values=rows.values[i : i + PREDICTION_ROWS]) for i in starts)
-        return np.concatenate(
-            [member(self._arrange(b, len(b.values))).numpy()[:, 0] for b in blocks]
+        heads = np.concatenate([member(self._arrange(b, len(b.values))).numpy() for b in blocks])
+        return heads[:, : self.task.outputs]
+
+    def _splits(
+        self, rows: Matrix, labels: np.ndarray, plan: Plan
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        if plan.published:
+            return [(np.arange(len(labels)), np.arange(0))]
+        most = TRIAL_MEMBERS if self.trial else MOST_MEMBERS
+        return member_splits(
+            self.task, rows, labels, seed=self.seed, most_members=most, bagged_rows=BAGGED_ROWS
         )
 
-    def write(self, member: keras.Model, file: Path) -> None:
-        member.save(file)
-
-    def read(self, file: Path) -> keras.Model:
-        return keras.saving.load_model(file, compile=False)
-
-    def default_training(self, rows: int) -> Training:
+    def _plan(self, rows: int) -> Plan:
         batch = int(np.clip(2 ** round(np.log2(rows / 100)), 64 if rows < 2500 else 128, 1024))
-        return Training(
+        default = Plan(
             epochs=round(by_size(rows, self.epochs)),
             batch=batch,
             rate=by_size(rows, self.rates),
@@ -96,22 +151,12 @@ class Net(Bagged[keras.Model]):
             beta_2=0.99,
             refresh=48,
         )
-
-    def _configure(self, rows: Matrix) -> tuple[Training, Shape]:
-        published = self.preset == "writeup"
-        plan = self.published if published else self.default_training(len(rows.values))
-        settings = dict(self.settings)
-        plan = replace(plan, epochs=max(1, round(plan.epochs * settings.pop("longer", 1))))
-        layers = {key: settings.pop(key) for key in ("width", "depth") if key in settings}
-        if unknown := set(settings) - {known.name for known in fields(Training)}:
-            raise ValueError(f"unknown setting {', '.join(sorted(unknown))}")
-        return replace(plan, **settings), Shape(
-            inputs=self._widths(rows), published=published, **layers
-        )
+        plan = self.published if self.settings.get("published") else default
+        return with_settings(plan, self.settings, self.name)
 
     def _widths(self, rows: Matrix) -> tuple[int, ...]:
         widths = [len(branch) for branch in self.branches(rows)]
-        if self.preset == "writeup":
+        if self.settings.get("published"):
             return tuple(widths)
         return (max(16, _round_up(max(widths), bits=2)),) * len(widths)
 
@@ -127,23 +172,11 @@ class Net(Bagged[keras.Model]):
         return x
 
 
-def dense(units: float, activation: str | None, seed: int, l2: float = 0, **extra: Any) -> Any:
-    return keras.layers.Dense(
-        max(1, round(units)),
-        activation,
-        kernel_initializer=keras.initializers.GlorotUniform(seed),
-        kernel_regularizer=keras.regularizers.L2(l2) if l2 else None,
-        **extra,
-    )
-
-
-def finished(inputs: Any, logit: Any) -> keras.Model:
-    return keras.Model(inputs, keras.layers.Rescaling(1.0, name=COOLING)(logit))
-
-
 @lru_cache(maxsize=8)
-def _trainer(adapter: type[Net], shape: Shape) -> Trainer:
-    return Trainer(adapter.build(shape, 0))
+def _trainer(adapter: type[Net], shape: Shape, task: Task) -> Any:
+    from foldboard.models.nets.trainer import Trainer
+
+    return Trainer(adapter.build(shape, 0), task)
 
 
 def _shuffles(rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -1,185 +1,173 @@
 """The one trainer for all nets: many steps, up to a whole epoch, in one XLA-compiled call."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from foldboard.features.task import Task
+from foldboard.models.contract import History
 from foldboard.models.nets import optimiser
+from foldboard.models.nets.layers import TEMPERATURE
+from foldboard.models.nets.losses import calibrated_losses, training_losses
+from foldboard.models.nets.settings import Plan
 
 tf.config.set_visible_devices([], "GPU")  # each worker would claim all of its memory
 
-PATIENCE = 3  # epochs
-COOLING = "cooling"  # the name of a net's last layer, a factor on its logit
+PATIENCE = 3  # epochs without a better held-out loss, after which averaged weights stop
+TIE_ERRORS = 2  # paired standard errors, within which two epochs' held-out losses are a tie
+EARLY_REFRESHES = (2, 8, 24)  # steps; gradients turn fastest at first
 
 
-@dataclass(frozen=True, kw_only=True)
-class Training:
-    epochs: int
-    batch: int
-    rate: float
-    schedule: Literal["linear", "cosine"] = "linear"  # to zero each step; or once an epoch
-    end_rate: float = 0.0  # of the cosine
-    cycles: int = 1  # of the cosine
-    decay: float = 0.0  # decoupled, on kernels
-    beta_2: float = 0.999
-    averaging: float = 0.0  # the share of earlier epochs' weights in those that are kept
-    refresh: int = 0  # steps between SOAP's changes of basis; 0 is plain Adam
+class State(NamedTuple):
+    weights: list[tf.Tensor]
+    others: list[tf.Tensor]  # what is not trained: masks, running statistics, dropout's seeds
+    moments: list[optimiser.Moments]
+    step: tf.Tensor
 
-    def rates(self, steps_an_epoch: int) -> np.ndarray:
-        """[epochs, steps]"""
-        if self.schedule == "cosine":
-            length = max(1, self.epochs // self.cycles)
-            progress = np.arange(self.epochs) % length / max(1, length - 1)
-            rates = self.end_rate + (self.rate - self.end_rate) * (1 + np.cos(np.pi * progress)) / 2
-            return np.repeat(rates[:, None], steps_an_epoch, axis=1)
-        steps = np.arange(self.epochs * steps_an_epoch)
-        warm_up = np.minimum(1, (steps + 1) / (1 + 0.02 * len(steps)))
-        return (self.rate * warm_up * (1 - steps / len(steps))).reshape(self.epochs, -1)
+
+class EarlyStopping:
+    """Follows the held-out rows' losses, and says which epoch to keep and when to stop."""
+
+    def __init__(self, *, averaged: bool) -> None:
+        self._averaged = averaged
+        self._least = np.array([np.inf])  # each row's loss, in the best epoch
+        self._epochs_since_least = 0
+
+    def keeps(self, losses: np.ndarray) -> bool:
+        self._epochs_since_least += 1
+        if losses.mean() < self._least.mean():
+            self._least, self._epochs_since_least = losses, 0
+        # Unaveraged weights settle as the rate falls, so a later epoch wins a near tie.
+        error = np.std(losses - self._least) / np.sqrt(len(losses))
+        return losses.mean() <= self._least.mean() + (0 if self._averaged else TIE_ERRORS * error)
+
+    @property
+    def stops(self) -> bool:
+        # Without averaging a plateau is mostly noise, and ends as the rate falls.
+        return self._averaged and self._epochs_since_least >= PATIENCE
 
 
 class Trainer:
     """Compiled once for an architecture, then reused for every fold, seed and member.
 
-    Nets end in logits. The first is the prediction, and any others are only trained on the
-    same labels. Every call has the same shapes, whatever the fold's size.
+    Nets end in margins. The first head's are the prediction, and any others are only trained on
+    the same labels. Every call has the same shapes, whatever the fold's size.
     """
 
-    def __init__(self, template: keras.Model) -> None:
-        self._template = template
+    def __init__(self, template: keras.Model, task: Task) -> None:
+        self._template, self._task = template, task
         self._run = tf.function(self._steps, jit_compile=True, autograph=False)
-        self._logits = tf.function(self._forward, reduce_retracing=True, autograph=False)
+        self._margins = tf.function(self._forward, reduce_retracing=True, autograph=False)
 
     def train(
         self,
         net: keras.Model,
         data: tuple[tf.Tensor, tf.Tensor],
-        epochs: Iterator[np.ndarray],
-        plan: Training,
+        orders: Iterator[np.ndarray],
+        plan: Plan,
         held_out: tuple[np.ndarray, np.ndarray] | None = None,
-    ) -> dict[str, list[float]]:
-        """Train `net` in place on the rows of `data` that each epoch lists, in that order.
+    ) -> History:
+        """Train `net` in place on the rows of `data` that each epoch's order lists.
 
         With `held_out` rows and labels, keep the best weights and stop when they get no better.
         """
-        weights = [variable.numpy() for variable in net.trainable_variables]
-        state: dict[str, Any] = {
-            "weights": weights,
-            "others": [variable.numpy() for variable in net.non_trainable_variables],
-            "moments": [optimiser.initial_moments(w, rotate=plan.refresh > 0) for w in weights],
-            "step": np.float32(0),
-            "tuning": np.array([plan.decay, plan.beta_2], np.float32),
-        }
-        history: dict[str, list[float]] = {"rate": [], "loss": [], "held_out_loss": []}
-        averaged, best = weights, weights + state["others"]
-        least, least_epoch = np.array([np.inf]), 0  # each held-out row's loss, at its best
-        for epoch, order in zip(range(plan.epochs), epochs, strict=False):
+        averaged = [variable.numpy() for variable in net.trainable_variables]
+        others = [variable.numpy() for variable in net.non_trainable_variables]
+        moments = [optimiser.initial_moments(w, rotate=plan.refresh > 0) for w in averaged]
+        state = State(averaged, others, moments, np.float32(0))
+        history, kept = History(), averaged + others
+        stopping = EarlyStopping(averaged=plan.averaging > 0)
+        for epoch, order in zip(range(len(plan.rates(1))), orders, strict=False):
             rates = plan.rates(-(-len(order) // plan.batch))[epoch]
             state, loss = self._epoch(state, data, order, rates, plan)
             if not np.isfinite(loss):
                 raise FloatingPointError(f"the loss became {loss} in epoch {epoch + 1}")
-            history["rate"].append(float(rates.mean()))
-            history["loss"].append(loss)
-            old = plan.averaging if epoch else 0
-            averaged = [
-                old * a + (1 - old) * w.numpy()
-                for a, w in zip(averaged, state["weights"], strict=True)
-            ]
+            history.rate.append(float(rates.mean()))
+            history.loss.append(loss)
+            averaged = _moving_average(averaged, state.weights, plan.averaging if epoch else 0)
             if held_out is None:
-                best = averaged + state["others"]
+                kept = averaged + state.others
                 continue
-            logits = self._logits([tf.constant(w) for w in averaged], state["others"], held_out[0])
-            losses, cooling = _cooled_losses(logits.numpy(), held_out[1])
-            history["held_out_loss"].append(float(losses.mean()))
-            if losses.mean() < least.mean():
-                least, least_epoch = losses, epoch
-            # Unaveraged weights settle as the rate falls, so a later epoch wins a near tie.
-            tie = 0 if plan.averaging else 2 * np.std(losses - least) / np.sqrt(len(losses))
-            if losses.mean() <= least.mean() + tie:
-                best = averaged + state["others"]
-                net.get_layer(COOLING).scale = cooling
-            elif plan.averaging and epoch - least_epoch >= PATIENCE:
-                break  # without averaging a plateau is mostly noise, and ends as the rate falls
+            margins = self._margins([tf.constant(w) for w in averaged], state.others, held_out[0])
+            losses, factor = calibrated_losses(self._task, margins.numpy(), held_out[1])
+            history.held_out_loss.append(float(losses.mean()))
+            if stopping.keeps(losses):
+                kept = averaged + state.others
+                net.get_layer(TEMPERATURE).scale = factor
+            elif stopping.stops:
+                break
         variables = net.trainable_variables + net.non_trainable_variables
-        for variable, value in zip(variables, best, strict=True):
+        for variable, value in zip(variables, kept, strict=True):
             variable.assign(value)
         return history
 
     def _epoch(
         self,
-        state: dict[str, Any],
+        state: State,
         data: tuple[tf.Tensor, tf.Tensor],
         order: np.ndarray,
         rates: np.ndarray,
-        plan: Training,
-    ) -> tuple[dict[str, Any], float]:
+        plan: Plan,
+    ) -> tuple[State, float]:
         capacity = plan.refresh or -(-len(data[0]) // plan.batch)
         # The last batch is filled up with rows that count for nothing.
         batches = np.resize(order.astype(np.int32), (len(rates) + capacity, plan.batch))
         sizes = np.minimum(len(order) - plan.batch * np.arange(len(batches)), plan.batch)
         padded_rates = np.resize(rates.astype(np.float32), len(batches))
+        tuning = np.array([plan.decay, plan.beta_2], np.float32)
         total, start = 0.0, 0
         while start < len(rates):
             count = len(rates) - start
             if plan.refresh:
-                due = self._until_refresh(int(state["step"]), plan.refresh)
+                due = _steps_until_refresh(int(state.step), plan.refresh)
                 count = min(count, due)
             window = slice(start, start + capacity)
             schedule = batches[window], sizes[window].astype(np.float32), padded_rates[window]
-            arguments = (state, data, schedule, np.int32(count))
+            arguments = (state, data, schedule, tuning, np.int32(count))
             state, loss = self._run(*tf.nest.map_structure(tf.convert_to_tensor, arguments))
             if plan.refresh and count == due and np.isfinite(loss):
-                state["moments"] = [optimiser.refresh(moments) for moments in state["moments"]]
+                state = state._replace(moments=[optimiser.refresh(m) for m in state.moments])
             total, start = total + float(loss), start + count
         return state, total / len(order)
-
-    @staticmethod
-    def _until_refresh(step: int, interval: int) -> int:
-        """Gradients turn fastest at first, so the first refreshes come sooner."""
-        early = [due - step for due in (2, 8, 24) if step < due < interval]
-        return early[0] if early else interval - step % interval
 
     def _forward(
         self, weights: list[tf.Tensor], others: list[tf.Tensor], x: tf.Tensor
     ) -> tf.Tensor:
-        return self._template.stateless_call(weights, others, x, training=False)[0][:, 0]
+        margins = self._template.stateless_call(weights, others, x, training=False)[0]
+        return margins[:, : self._task.outputs]
 
     def _steps(
         self,
-        state: dict[str, Any],
+        state: State,
         data: tuple[tf.Tensor, tf.Tensor],
         schedule: tuple[tf.Tensor, tf.Tensor, tf.Tensor],
+        tuning: tf.Tensor,
         count: tf.Tensor,
-    ) -> tuple[dict[str, Any], tf.Tensor]:
+    ) -> tuple[State, tf.Tensor]:
         """data: [rows, features], [rows]. schedule: rows [steps, batch], sizes, rates [steps]."""
-        decay, beta_2 = tf.unstack(state["tuning"])
+        decay, beta_2 = tf.unstack(tuning)
 
-        def step(i: tf.Tensor, state: dict[str, Any], total: tf.Tensor) -> tuple[Any, ...]:
+        def step(i: tf.Tensor, state: State, total: tf.Tensor) -> tuple[Any, ...]:
             rows, size, rate = (tf.gather(part, i) for part in schedule)
             x, y = (tf.gather(part, rows) for part in data)
             counted = tf.cast(tf.range(rows.shape[0], dtype=tf.float32) < size, tf.float32)
             with tf.GradientTape() as tape:
-                tape.watch(state["weights"])
-                logits, others, penalties = self._template.stateless_call(
-                    state["weights"], state["others"], x, training=True, return_losses=True
+                tape.watch(state.weights)
+                margins, others, penalties = self._template.stateless_call(
+                    state.weights, state.others, x, training=True, return_losses=True
                 )
-                losses = tf.nn.softplus(logits) - y[:, None] * logits
+                losses = training_losses(self._task, margins, y)
                 losses = tf.reduce_sum(counted[:, None] * losses, axis=0) / size
                 loss = tf.reduce_sum(losses) + sum(penalties)
-            new: dict[str, Any] = state | {
-                "weights": [],
-                "others": others,
-                "moments": [],
-                "step": state["step"] + 1,
-            }
-            gradients = tape.gradient(loss, state["weights"])
-            for w, old, gradient in zip(state["weights"], state["moments"], gradients, strict=True):
-                moments, direction = optimiser.update(old, gradient, new["step"], beta_2)
-                new["moments"].append(moments)
-                new["weights"].append(
+            new = State([], others, [], state.step + 1)
+            gradients = tape.gradient(loss, state.weights)
+            for w, old, gradient in zip(state.weights, state.moments, gradients, strict=True):
+                moments, direction = optimiser.update(old, gradient, new.step, beta_2)
+                new.moments.append(moments)
+                new.weights.append(
                     w - rate * (direction + decay * w if w.shape.rank == 2 else direction)
                 )
             return i + 1, new, total + (losses[0] + sum(penalties)) * size
@@ -188,13 +176,10 @@ class Trainer:
         return state, total
 
 
-def _cooled_losses(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each row's loss under the best factor on the logits, and that factor.
+def _steps_until_refresh(step: int, interval: int) -> int:
+    early = [due - step for due in EARLY_REFRESHES if step < due < interval]
+    return early[0] if early else interval - step % interval
 
-    A net grows overconfident well before it ranks worse, and a factor mends overconfidence.
-    """
-    factors = 0.8 ** np.arange(10)
-    scaled = factors[:, None] * logits
-    losses = np.logaddexp(0, scaled) - labels * scaled
-    best = losses.mean(axis=1).argmin()
-    return losses[best], float(factors[best])
+
+def _moving_average(old: list[np.ndarray], new: list[tf.Tensor], share: float) -> list[np.ndarray]:
+    return [share * a + (1 - share) * w.numpy() for a, w in zip(old, new, strict=True)]

@@ -6,9 +6,11 @@ import pytest
 import tensorflow as tf
 
 from foldboard.benchmarks.studies.baseline import published_net
+from foldboard.features.task import Binary
 from foldboard.models.adapters import mlp
 from foldboard.models.nets.net import Shape
-from foldboard.models.nets.trainer import Trainer, Training
+from foldboard.models.nets.settings import Plan
+from foldboard.models.nets.trainer import Trainer
 
 PUBLISHED = Shape(inputs=(44,), published=True)
 
@@ -33,11 +35,11 @@ def test_the_compiled_trainer_follows_model_fit():
     schedule = keras.callbacks.LearningRateScheduler(lambda epoch: rates[epoch])
     expected = stock.fit(x, y, 128, 3, verbose=0, shuffle=False, callbacks=[schedule]).history
 
-    plan = Training(epochs=3, batch=128, rate=0.002, end_rate=0.0005, schedule="cosine")
-    history = Trainer(ours).train(
+    plan = Plan(epochs=3, batch=128, rate=0.002, end_rate=0.0005, schedule="cosine")
+    history = Trainer(ours, Binary()).train(
         ours, (tf.constant(x), tf.constant(y)), itertools.repeat(np.arange(1000)), plan
     )
-    np.testing.assert_allclose(history["loss"], expected["loss"], rtol=1e-3)
+    np.testing.assert_allclose(history.loss, expected["loss"], rtol=1e-3)
     assert np.abs(ours.get_weights()[0] - start[0]).max() > 0.01
     for got, wanted in zip(ours.get_weights(), stock.get_weights(), strict=True):
         np.testing.assert_allclose(got, wanted, atol=5e-4)

@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from foldboard.features.branches import find_blocks
 from foldboard.features.matrix import LEFT, RIGHT, Matrix
+from foldboard.features.task import Binary
 from foldboard.models.adapters import two_branch
 
 
@@ -25,13 +26,13 @@ def factor_table(rows, *, shared):
 )
 def test_a_branch_is_split_only_where_its_halves_are_independent(shared, left):
     matrix, labels, _ = factor_table(5000, shared=shared)
-    found = [[block.tolist() for block in side] for side in find_blocks(matrix, labels)]
+    found = [[block.tolist() for block in side] for side in find_blocks(matrix, Binary(), labels)]
     assert found == [left, [[8, 9, 10, 11]]]
 
 
-def test_towers_come_near_the_true_probability_and_survive_saving(tmp_path):
+def test_towers_come_near_the_true_probability_and_survive_saving():
     matrix, labels, truth = factor_table(80_000, shared=False)
-    model, reloaded = (two_branch.Adapter(seed=0, preset="default", settings={}) for _ in "ab")
+    model, reloaded = (two_branch.Adapter(Binary(), {}, seed=0) for _ in "ab")
     model.fit(matrix, labels)
     predictions = model.predict(matrix)
     assert model.members[0].output_shape == (None, 4)  # the prediction, and three towers' own
@@ -39,6 +40,5 @@ def test_towers_come_near_the_true_probability_and_survive_saving(tmp_path):
         roc_auc_score(labels, truth), abs=0.003
     )
 
-    model.save(tmp_path)
-    reloaded.load(tmp_path)
+    reloaded.load(model.save())
     np.testing.assert_array_equal(reloaded.predict(matrix), predictions)
