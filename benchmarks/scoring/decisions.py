@@ -19,13 +19,13 @@ CLEAR_GAIN = 2.5
 class Decision(msgspec.Struct, frozen=True):
     """How a saved model picks labels. The default is the cut at 0.5, or the likeliest class."""
 
-    threshold: float = 0.5  # a binary probability from here up is positive
+    threshold: float = 0.5  # a binary probability above it is positive
     class_weights: tuple[float, ...] = ()  # multiply a multiclass row's probabilities
 
     def classes(self, predictions: np.ndarray, top: int = 1) -> np.ndarray:
         """[rows, top]: class numbers, the first choice first."""
         if predictions.shape[1] == 1:
-            positive = predictions[:, 0] >= self.threshold
+            positive = predictions[:, 0] > self.threshold
             return np.column_stack([positive, ~positive][:top]).astype(np.intp)
         weighted = predictions * self.class_weights if self.class_weights else predictions
         if top == 1:
@@ -76,8 +76,9 @@ def _thresholds(labels: np.ndarray, predictions: np.ndarray) -> Candidates:
     chances = predictions[:, 0]
     levels = np.linspace(0, 1, QUANTILES_A_CLASS + 1)
     quantiles = np.unique([np.quantile(chances[labels == label], levels) for label in (0, 1)])
-    cuts = np.unique([0.5, quantiles[0], *(quantiles[1:] + quantiles[:-1]) / 2])
-    cuts_passed = np.searchsorted(cuts, chances, side="right")
+    below_all = np.nextafter(quantiles[0], -np.inf)
+    cuts = np.unique([0.5, below_all, *(quantiles[1:] + quantiles[:-1]) / 2])
+    cuts_passed = np.searchsorted(cuts, chances)
     nearest_first = np.argsort(np.abs(cuts - 0.5), kind="stable")  # a tie goes to the plainer cut
 
     def confusions(positive: np.ndarray) -> np.ndarray:

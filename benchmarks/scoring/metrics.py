@@ -31,6 +31,7 @@ class Metric:
     perfect: float = 1.0
     worst: float = 0.0
     top: int = 1  # the labels that a submission lists for a row
+    order_only: bool = False  # it depends on the rows' order alone, so ranks can be scored
     needs_two_labels: bool = True  # it means nothing on rows that all have the same label
     weighs_classes: bool = False  # a multiclass decision gains by favouring the rare classes
     trains_for: Regression | None = None  # where the plain squared error would be the wrong loss
@@ -76,6 +77,7 @@ METRICS = (
         tasks=BINARY,
         aliases=("roc_auc", "auroc", "auc_roc", "area under the roc curve"),
         of_predictions=measures.auc,
+        order_only=True,
     ),
     Metric(
         name="logloss",
@@ -103,6 +105,7 @@ METRICS = (
         tasks=BINARY,
         aliases=("ap", "pr_auc", "auc_pr", "auprc"),
         of_predictions=measures.average_precision,
+        order_only=True,
     ),
     Metric(
         name="accuracy",
