@@ -1,6 +1,7 @@
 """Sheets drawn in a terminal."""
 
 import io
+import textwrap
 
 from rich import box
 from rich.console import Console
@@ -11,6 +12,7 @@ from foldboard.benchmarks.reports.sheet import Sheet
 from foldboard.benchmarks.text import printable
 
 TEXT_WIDTH = 80
+LEAST_HEADING_WIDTH = 12  # a heading that is no longer stays on one line
 
 
 def literal(text: str, console: Console, style: str = "") -> Text:
@@ -43,9 +45,13 @@ def as_text(sheets: list[Sheet]) -> str:
 
 def _table(sheet: Sheet, console: Console) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, align in zip(sheet.header, sheet.align, strict=True):
+    columns = zip(*sheet.rows, strict=True)
+    for name, align, cells in zip(sheet.header, sheet.align, columns, strict=True):
+        # A long heading, such as "balanced accuracy", must not take the names' room.
+        width = max(LEAST_HEADING_WIDTH, *map(len, cells))
+        lines = textwrap.wrap(name, width, break_long_words=False)
         table.add_column(
-            literal(name, console),
+            Text("\n").join(literal(line, console) for line in lines),
             justify="right" if align == "r" else "left",
             no_wrap=align != "L",
             overflow="fold",

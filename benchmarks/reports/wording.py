@@ -36,7 +36,7 @@ class Digits:
             return ""
         fixed = f",.{self.decimals}f"
         fits = len(format(abs(value), fixed)) <= LONGEST_NUMBER
-        return format(value, sign + (fixed if fits else ".3g"))
+        return format(value, sign + (fixed if fits else ".4g"))
 
     def signed(self, value: float | None) -> str:
         return self.plain(value, "+")

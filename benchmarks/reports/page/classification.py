@@ -86,8 +86,8 @@ def _precision_and_recall(
     # Where positives are rare, no prediction comes near 1.
     axis = Axis("threshold", 0, min(1, 1.05 * max(chances.max(), marked)) or 1)
     thresholds = np.union1d(np.linspace(0, axis.high, THRESHOLDS + 1), [marked])
-    flagged = len(chances) - np.searchsorted(np.sort(chances), thresholds)
-    found = positive.sum() - np.searchsorted(np.sort(chances[positive]), thresholds)
+    flagged = len(chances) - np.searchsorted(np.sort(chances), thresholds, "right")
+    found = positive.sum() - np.searchsorted(np.sort(chances[positive]), thresholds, "right")
     precision = found / np.where(flagged, flagged, np.nan)
     recall = found / positive.sum()
 
@@ -102,7 +102,7 @@ def _precision_and_recall(
         Series("recall", thresholds, recall, 1),
     ]
     title = f"Precision and recall of {name}, by threshold"
-    return Plot(title, f"At {where} (dashed), {outcome}.", axis, Axis("share", 0, 1), series)
+    return Plot(title, f"Above {where} (dashed), {outcome}.", axis, Axis("share", 0, 1), series)
 
 
 def _calibration(
