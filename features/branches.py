@@ -3,6 +3,8 @@
 import numpy as np
 
 from foldboard.features.matrix import LEFT, RIGHT, Matrix
+from foldboard.features.targets import Targets
+from foldboard.features.task import Task
 
 CHANCE_Z = 3  # a link weaker than this is noise
 EDGES_SHOWN = 80
@@ -10,31 +12,28 @@ CLEAN_CUT = 0.25  # the links across a cut, as a share of those inside its weake
 SMALLEST_BLOCK = 4  # columns
 BLOCK_SAMPLE_ROWS = 50_000
 MOST_BLOCK_FEATURES = 400  # every pair is measured
+LEAST_COLUMNS = 4  # to divide between two branches
+MOST_OUTPUTS = 4  # interactions are measured for the commonest classes
+RIDGE = 0.01  # keeps the linear model solvable where columns repeat
 
 
 def find_branches(
-    scores: dict[str, np.ndarray], labels: np.ndarray
+    scores: dict[str, np.ndarray], targets: np.ndarray
 ) -> tuple[list[list[str]], list[tuple[str, str, float]]]:
+    """The two branches' columns, and the strongest links. `targets` is [outputs, rows]."""
     names = list(scores)
-    if len(names) < 4:
+    if len(names) < LEAST_COLUMNS:
         return [], []
-    links = _links(np.array(list(scores.values()), np.float32).T, labels)
+    links = _links(np.array(list(scores.values()), np.float32).T, targets)
     side = _cut(links)
-    first, second = np.unravel_index(
-        np.argsort(-np.triu(links), axis=None)[:EDGES_SHOWN], links.shape
-    )
-    edges = [
-        (names[i], names[j], float(links[i, j]))
-        for i, j in zip(first, second, strict=True)
-        if i < j and links[i, j]
-    ]
-    return [
-        [name for name, s in zip(names, side, strict=True) if s == which]
-        for which in (side[0], not side[0])
-    ], edges
+    branches = [[names[i] for i in np.flatnonzero(side == s)] for s in (side[0], not side[0])]
+    strongest = np.argsort(-np.triu(links), axis=None)[:EDGES_SHOWN]
+    pairs = zip(*np.unravel_index(strongest, links.shape), strict=True)
+    edges = [(names[i], names[j], float(links[i, j])) for i, j in pairs if i < j and links[i, j]]
+    return branches, edges
 
 
-def find_blocks(rows: Matrix, labels: np.ndarray) -> list[list[np.ndarray]]:
+def find_blocks(rows: Matrix, task: Task, labels: np.ndarray) -> list[list[np.ndarray]]:
     """Each branch's features: as two blocks if these have next to no links, or else as one.
 
     A feature with no links, or that belongs to both branches, is in both blocks.
@@ -43,7 +42,7 @@ def find_blocks(rows: Matrix, labels: np.ndarray) -> list[list[np.ndarray]]:
     if len(rows.names) > MOST_BLOCK_FEATURES:
         return [[branch] for branch in branches]
     sample = slice(None, None, 1 + len(labels) // BLOCK_SAMPLE_ROWS)
-    links = _links(rows.values[sample], labels[sample])
+    links = _links(rows.values[sample], Targets(task, labels[sample]).values)
     order = np.argsort(rows.sources, kind="stable")
     starts = np.flatnonzero(np.diff(rows.sources[order], prepend=-1))
     for axis in (0, 1):  # two columns are as linked as any two of their features
@@ -60,6 +59,7 @@ def find_blocks(rows: Matrix, labels: np.ndarray) -> list[list[np.ndarray]]:
 
 
 def _clean_halves(links: np.ndarray) -> list[np.ndarray]:
+    """The two sides' masks where few links cross between them; else nothing."""
     if len(links) < 2 * SMALLEST_BLOCK:
         return []
     side = _cut(links)
@@ -70,16 +70,21 @@ def _clean_halves(links: np.ndarray) -> list[np.ndarray]:
     return halves if large and across < CLEAN_CUT * inside else []
 
 
-def _links(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """[columns, columns]: how far each pair's correlation or interaction is beyond chance."""
+def _links(x: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """[columns, columns]: how far each pair's correlation or interaction is beyond chance.
+
+    An interaction is how far the pair's product explains a linear model's errors.
+    """
     x = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-9)
     rows = len(x)
     gram = x.T @ x / rows
-    centred = (labels - labels.mean()).astype(np.float32)
-    residual = centred - x @ np.linalg.solve(
-        gram + 0.01 * np.eye(len(gram)), x.T @ centred / rows
-    ).astype(np.float32)
-    interaction = (x.T * (residual / (residual.std() + 1e-9))) @ x / rows
+    interaction = np.zeros_like(gram)
+    for target in targets[:MOST_OUTPUTS]:
+        centred = (target - target.mean()).astype(np.float32)
+        slopes = np.linalg.solve(gram + RIDGE * np.eye(len(gram)), x.T @ centred / rows)
+        errors = centred - x @ slopes.astype(np.float32)
+        explained = (x.T * (errors / (errors.std() + 1e-9))) @ x / rows
+        interaction = np.maximum(interaction, np.abs(explained))
     links = np.maximum(np.hypot(gram, interaction) - CHANCE_Z / np.sqrt(rows), 0)
     np.fill_diagonal(links, 0)
     return links

@@ -1,150 +1,217 @@
-"""The one feature module: fit on a fold's training rows, then apply to any rows."""
+"""The one feature module: fit on a part's training rows, then apply to any rows.
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+    typed columns -> encoders -> features (+ rules and crosses) -> encodings -> a model's inputs
+"""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import cast
+
+import msgspec
 import numpy as np
-import pandas as pd
 
-from foldboard.features import writeup
-from foldboard.features.coding import CategoryCoding, NumberCoding
-from foldboard.features.columns import Column, Unpacking, crossed, plan_unpacking, unpack
-from foldboard.features.folds import stratified_folds
-from foldboard.features.matrix import BOTH, LEFT, RIGHT, Form, Matrix
-from foldboard.features.rules import Structure
-from foldboard.features.signal import acts_as_category, mutings
+from foldboard.features.encoders import AnyEncoder
+from foldboard.features.feature import Category, Feature
+from foldboard.features.levels import CategoryEncoding
+from foldboard.features.matrix import BOTH, Form, Matrix
+from foldboard.features.rows import Columns, TrainingRows, columns_of
+from foldboard.features.rules import Rule, Structure
+from foldboard.features.scaling import NumberEncoding
+from foldboard.features.sets import FeatureName, FeatureSet
+from foldboard.features.signal import acts_as_category, shrinkages
+from foldboard.features.targets import Targets
+from foldboard.features.writeup import WriteupEncoder
 
-FeatureName = Literal["writeup", "raw", "auto"]
+__all__ = ["FeatureName", "FeatureSet", "Recipe"]
 
-RAMP_CELLS = 4_000_000  # rows times ramps; on larger tables a net learns the shapes itself
-RATE_FOLDS = 10
-
-
-@dataclass(frozen=True)
-class FeatureSet:
-    name: FeatureName
-    without: tuple[str, ...] = ()  # ablated groups
-    noise: bool = False  # add a column of noise, the ablation's control
-    standardise: bool = False  # the published scaling, in place of the robust one
+MOST_BINS = 12
+ROOT_ROWS_A_BIN = 8  # bins grow with the root of the rows: 4 at 1,000 rows, 12 at 10,000
+MOST_BIN_CELLS = 4_000_000  # rows times bins; on larger tables a net learns the shapes itself
+# With many classes, categories share this many target encodings, for their commonest classes.
+MOST_CLASS_ENCODINGS = 60
+LEAST_ENCODED_CLASSES = 3  # also all that a cross gets
+BLOCK_ROWS = 4096  # encoded and transposed at a time, which stays in the processor's cache
+NOISE = "(noise)"
 
 
-@dataclass(frozen=True)
-class Recipe:
-    features: FeatureSet
+class Recipe(msgspec.Struct, frozen=True, dict=True):
+    """All that was learnt about the features. It is saved as JSON, and safe to share by threads."""
+
     form: Form
-    structure: Structure = field(default_factory=Structure)
-    unpacking: dict[str, Unpacking] = field(default_factory=dict)
-    numbers: list[NumberCoding] = field(default_factory=list)
-    categories: list[CategoryCoding] = field(default_factory=list)
+    encoders: list[AnyEncoder | WriteupEncoder]
+    rules: list[Rule]
+    crosses: list[list[str]]
+    noise: bool
+    numbers: list[NumberEncoding]
+    categories: list[CategoryEncoding]
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Recipe":
-        return cls(
-            FeatureSet(**saved["features"]),
-            saved["form"],
-            Structure.from_dict(saved["structure"]),
-            {name: Unpacking(**plan) for name, plan in saved["unpacking"].items()},
-            [NumberCoding(**coding) for coding in saved["numbers"]],
-            [CategoryCoding(**coding) for coding in saved["categories"]],
-        )
-
     def fit(
-        self, table: pd.DataFrame, labels: np.ndarray, groups: np.ndarray | None = None
+        cls, rows: TrainingRows, features: FeatureSet, form: Form, structure: Structure
     ) -> tuple["Recipe", Matrix]:
-        """The fitted recipe, and these rows' matrix with target rates cross-fitted."""
-        fitted = replace(self, numbers=[], categories=[])
-        if self.features.name != "writeup":
-            fitted = replace(fitted, unpacking=plan_unpacking(table, labels))
-        columns = [column for column in fitted.columns(table) if _varies(column.values)]
-        numbers = {c.name: c.values for c in columns if isinstance(c.values, np.ndarray)}
-        generic = self.features.name != "writeup"
-        muted = mutings(numbers, labels) if generic and self.form == "dense" else {}
-        cells = len(table) * (len(numbers) - len(muted)) or 1
-        ramps = min(12, int(len(table) ** 0.5 / 8), RAMP_CELLS // cells) if generic else 0
-        for column in columns:
-            values = column.values
-            if isinstance(values, np.ndarray):
-                fitted.numbers.append(
-                    self._number(column.name, values, ramps, muted.get(column.name))
-                )
-                if not (generic and acts_as_category(values, labels)):
-                    continue
-            fitted.categories.append(CategoryCoding.fit(column, labels))
-        training = None
-        if fitted.categories:
-            training = labels, stratified_folds(np.zeros_like(labels), RATE_FOLDS, 0, groups)
-        return fitted, replace(fitted._encode(columns, len(table), training), groups=groups)
+        """The recipe, and these rows' matrix, in which whatever uses the labels is cross-fitted."""
+        targets = Targets.of(rows)
+        encoders, made = fit_encoders(rows, features, targets)
+        # A part of a column that discovery saw in its sample may not be made from all the rows.
+        names = {feature.name for feature in made}
+        crosses = [pair for pair in structure.crosses if names.issuperset(pair)]
+        made += _derived(made, structure.rules, crosses, features.noise, len(rows.labels))
+        ablated = set(features.without)
+        kept = [f for f in made if ablated.isdisjoint(f.groups) and f.varies()]
 
-    def transform(self, table: pd.DataFrame) -> Matrix:
-        return self._encode(self.columns(table), len(table), None)
+        hand_made = features.definition.hand_made
+        branch = hand_made.branch if hand_made else structure.branch_finder()
+        numbers = {f.name: f.values for f in kept if isinstance(f.values, np.ndarray)}
+        categories = [f for f in kept if is_category(f, features, targets)]
+        encodings, codes = _fit_categories(categories, form, targets)
+        recipe = cls(
+            form,
+            encoders,
+            structure.rules,
+            crosses,
+            features.noise,
+            _with_branches(_fit_numbers(numbers, features, form, targets), branch),
+            _with_branches(encodings, branch),
+        )
+        matrix = recipe._matrix([*numbers.values(), *codes], len(rows.labels))
+        recipe._cross_fit(matrix.values, codes, targets)
+        return recipe, replace(matrix, groups=rows.groups, times=rows.times)
 
-    def columns(self, table: pd.DataFrame) -> list[Column]:
-        """The features before any scaling or encoding."""
-        if self.features.name == "writeup":
-            extra = table.drop(columns=writeup.SOURCE_COLUMNS).select_dtypes(["number", "category"])
-            columns = writeup.writeup_columns(table)
-            columns += unpack(extra, dict.fromkeys(extra.columns, Unpacking()), counts=False)
-        else:
-            columns = unpack(table, self.unpacking, counts=self.features.name == "auto")
-        values = {column.name: column.values for column in columns}
-        sources = {column.name: column.groups[0] for column in columns}
-        for rule in self.structure.rules:
-            value = rule.value(values)
-            groups = (rule.family, *(sources[name] for name in rule.columns))
-            columns.append(Column(f"({rule.expression})", groups, value))
-            columns.append(Column(f"({rule.expression}) step", groups, rule.step(value)))
-        for pair in self.structure.crosses:
-            if all(name in values for name in pair):  # a piece of a text may be unpacked or not
-                both = crossed(*(values[name] for name in pair))
-                groups = tuple(sources[name] for name in pair)
-                columns.append(Column(" with ".join(pair), groups, both, rate_only=True))
-        if self.features.noise:
-            noise = np.random.default_rng(len(table)).standard_normal(len(table))
-            columns.append(Column("(noise)", (), noise))
-        without = set(self.features.without)
-        return [column for column in columns if without.isdisjoint(column.groups)]
+    def transform(self, columns: Columns) -> Matrix:
+        """The matrix of any rows. A row's values do not depend on the other rows."""
+        rows = len(next(iter(columns.values())))
+        made = [feature for encoder in self.encoders for feature in encoder.features(columns)]
+        made += _derived(made, self.rules, self.crosses, self.noise, rows)
+        values = {feature.name: feature.values for feature in made}
+        numbers = [cast(np.ndarray, values[number.feature]) for number in self.numbers]
+        codes = [category.codes(values[category.feature]) for category in self.categories]
+        return self._matrix(numbers + codes, rows)
 
-    def _number(
-        self, name: str, values: np.ndarray, ramps: int, muting: float | None
-    ) -> NumberCoding:
-        if self.form != "dense":
-            low, high = float(np.nanmin(values)), float(np.nanmax(values))
-            return NumberCoding(name, centre=low if abs(low) > 100 * (high - low) else 0.0)
-        if self.features.standardise:
-            return NumberCoding.standard(name, values)
-        coding = NumberCoding.robust(name, values, 0 if muting else ramps)
-        return replace(coding, scale=coding.scale * (muting or 1))
+    def _matrix(self, arrays: list[np.ndarray], rows: int) -> Matrix:
+        """`arrays` has each number's values and then each category's codes, [rows]."""
+        empty = self._empty_matrix
+        values = np.empty((rows, len(empty.names)), np.float32)
+        buffer = np.zeros((len(empty.names), min(rows, BLOCK_ROWS)), np.float32)
+        for start in range(0, rows, BLOCK_ROWS):
+            block, inputs = slice(start, start + BLOCK_ROWS), buffer[:, : rows - start]
+            for encoding, span, array in zip(self._encodings, self._spans, arrays, strict=True):
+                encoding.write(array[block], inputs[span])
+            values[block] = inputs.T
+        return Matrix(values, empty.names, empty.levels, empty.branches, empty.sources)
 
-    def _branch(self, name: str) -> int:
-        if self.features.name == "writeup":
-            return LEFT if name in writeup.LEFT_BRANCH else RIGHT
-        sides = (side for side, names in enumerate(self.structure.branches) if name in names)
-        return next(sides, BOTH)
+    def _cross_fit(self, values: np.ndarray, codes: list[np.ndarray], targets: Targets) -> None:
+        """Overwrite the training rows' target encodings and counts."""
+        spans = self._spans[len(self.numbers) :]
+        for category, span, its_codes in zip(self.categories, spans, codes, strict=True):
+            inputs = category.cross_fitted(its_codes, targets)
+            for position, column in enumerate(inputs, start=span.stop - len(inputs)):
+                values[:, position] = column
 
-    def _encode(
-        self, columns: list[Column], rows: int, training: tuple[np.ndarray, np.ndarray] | None
-    ) -> Matrix:
-        values: dict[str, Any] = {column.name: column.values for column in columns}
-        coded = [(c.column, c.inputs(values[c.column], self.form)) for c in self.numbers]
-        coded += [
-            (c.column, c.inputs(values[c.column], self.form, training)) for c in self.categories
-        ]
+    @cached_property
+    def _encodings(self) -> list[NumberEncoding | CategoryEncoding]:
+        return [*self.numbers, *self.categories]
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        """Where each encoding's inputs are in the matrix."""
+        ends = accumulate((len(encoding.inputs) for encoding in self._encodings), initial=0)
+        return [slice(start, stop) for start, stop in pairwise(ends)]
+
+    @cached_property
+    def _empty_matrix(self) -> Matrix:
+        sources: dict[str, int] = {}
         inputs = [
-            (name + suffix, np.asarray(array, np.float32), levels, self._branch(name), name)
-            for name, pieces in coded
-            for suffix, array, levels in pieces
+            (name, codes, encoding.branch, sources.setdefault(encoding.feature, len(sources)))
+            for encoding in self._encodings
+            for name, codes in encoding.inputs
         ]
-        # With every group ablated a model still needs one input, and scores 0.5.
-        inputs = inputs or [("(nothing)", np.zeros(rows, np.float32), 0, BOTH, "")]
-        names, arrays, levels, branches, origins = zip(*inputs, strict=True)
-        matrix = np.empty((rows, len(arrays)), np.float32)
-        for start in range(0, rows, 4096):  # transposing in blocks stays in the cache
-            matrix[start : start + 4096] = np.transpose([a[start : start + 4096] for a in arrays])
-        sources = pd.factorize(np.array(origins))[0]
-        return Matrix(matrix, list(names), np.array(levels), np.array(branches), sources)
+        # With every group ablated a model still needs one input, and scores as chance does.
+        names, *described = zip(*inputs or [("(nothing)", 0, BOTH, 0)], strict=True)
+        levels, branches, origins = map(np.array, described)
+        return Matrix(np.empty((0, len(names)), np.float32), list(names), levels, branches, origins)
 
 
-def _varies(values: np.ndarray | pd.Categorical) -> bool:
-    if isinstance(values, pd.Categorical):
-        values = values.codes
-    return bool((values != values[0]).any() and not np.isnan(values).all())
+def fit_encoders(
+    rows: TrainingRows, features: FeatureSet, targets: Targets
+) -> tuple[list[AnyEncoder | WriteupEncoder], list[Feature]]:
+    """Each column's encoder, and the features that these make of the training rows."""
+    definition, columns = features.definition, columns_of(rows.table)
+    encoders: list[AnyEncoder | WriteupEncoder] = []
+    made: list[Feature] = []
+    if hand_made := definition.hand_made:
+        encoders.append(hand_made)
+        made += hand_made.features(columns)
+        columns = {name: columns[name] for name in columns if name not in hand_made.columns}
+    for name, values in columns.items():
+        kind = definition.encoders[rows.encoders[name]]
+        encoder, parts = kind.fit_transform(name, values, targets)
+        encoders.append(cast(AnyEncoder, encoder))
+        made += encoder.named(parts)
+    return encoders, made
+
+
+def is_category(feature: Feature, features: FeatureSet, targets: Targets) -> bool:
+    """Whether it is encoded as a category; a number that is, is encoded as a number too."""
+    if isinstance(feature.values, Category):
+        return True
+    return features.definition.adapts_numbers and acts_as_category(feature.values, targets.values)
+
+
+def _derived(
+    made: list[Feature], rules: list[Rule], crosses: list[list[str]], noise: bool, rows: int
+) -> list[Feature]:
+    """Each rule's value and step, each cross, and the ablation's column of noise."""
+    values = {feature.name: feature.values for feature in made}
+    columns = {feature.name: feature.groups[0] for feature in made}
+    derived = []
+    for rule in rules:
+        value = rule.value(values)
+        groups = (rule.family, *(columns[name] for name in rule.columns))
+        derived.append(Feature(f"({rule.expression})", groups, value))
+        derived.append(Feature(f"({rule.expression}) step", groups, rule.step(value)))
+    for first, second in crosses:
+        cross = Category.of(values[first]).crossed_with(Category.of(values[second]))
+        groups = (columns[first], columns[second])
+        derived.append(Feature(f"{first} with {second}", groups, cross, is_cross=True))
+    if noise:
+        derived.append(Feature(NOISE, (), np.random.default_rng(rows).standard_normal(rows)))
+    return derived
+
+
+def _fit_numbers(
+    numbers: dict[str, np.ndarray], features: FeatureSet, form: Form, targets: Targets
+) -> list[NumberEncoding]:
+    if form != "dense":
+        return [NumberEncoding.unscaled(*number) for number in numbers.items()]
+    if features.standardise:
+        return [NumberEncoding.standard(*number) for number in numbers.items()]
+    if not features.definition.adapts_numbers:
+        return [NumberEncoding.robust(*number) for number in numbers.items()]
+    weak, rows = shrinkages(numbers, targets.values), len(targets.labels)
+    cells = rows * (len(numbers) - len(weak)) or 1
+    bins = min(MOST_BINS, int(rows**0.5 / ROOT_ROWS_A_BIN), MOST_BIN_CELLS // cells)
+    return [
+        NumberEncoding.robust(name, values, 0 if name in weak else bins, weak.get(name, 1))
+        for name, values in numbers.items()
+    ]
+
+
+def _fit_categories(
+    categories: list[Feature], form: Form, targets: Targets
+) -> tuple[list[CategoryEncoding], list[np.ndarray]]:
+    """Each category's encoding, and the training rows' codes."""
+    share = MOST_CLASS_ENCODINGS // max(1, sum(not feature.is_cross for feature in categories))
+    encodings, codes = [], []
+    for feature in categories:
+        outputs = max(LEAST_ENCODED_CLASSES, 0 if feature.is_cross else share)
+        outputs = min(outputs, len(targets.values))
+        encoding, its_codes = CategoryEncoding.fit(feature, targets, form, outputs)
+        encodings.append(encoding)
+        codes.append(its_codes)
+    return encodings, codes
+
+
+def _with_branches(encodings: Sequence, branch: Callable[[str], int]) -> list:
+    return [msgspec.structs.replace(e, branch=branch(e.feature)) for e in encodings]

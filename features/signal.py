@@ -1,81 +1,129 @@
-"""Quick tests of whether a column's levels say anything about the labels."""
+"""Quick tests of whether a column says anything about the target.
+
+`targets` is always [outputs, rows], as `Targets.values` gives it.
+"""
 
 import numpy as np
+import pandas as pd
 
-QUIET_Z = 3.3  # about one useless column in 500 passes this
+from foldboard.features.targets import Targets
+from foldboard.features.task import Task
+
+SAMPLE_ROWS = 20_000
+QUANTILE_BINS = 6
+WEAK_Z = 3.3  # about one useless column in 500 passes this
+# So many weak numbers do a net or a linear model no harm, or one for so many rows if that is more.
+HARMLESS_WEAK, ROWS_A_WEAK = 20, 100
+
+# A code's count is a peak at over PEAK times its neighbours', plus PEAK.
+PEAK, MANY_CODES, LEAST_PEAKS, LEAST_PEAK_SHARE = 5, 200, 20, 0.005
+NEIGHBOURS = 20  # values on each side, from which a value's noise is estimated
+JAGGED_Z = 3.5
+LEAST_JAGGED_SHARE = 0.002  # of the target's variance; a smooth column's curvature explains less
 
 
-def _as_z(chi_squared: float, degrees: int) -> float:
-    """Wilson and Hilferty's normal approximation."""
-    spread = 2 / (9 * degrees)
-    return float(((chi_squared / degrees) ** (1 / 3) - 1 + spread) / np.sqrt(spread))
+def column_signal(column: pd.Series, task: Task, labels: np.ndarray) -> float:
+    """z for "this typed column alone says something about the labels"."""
+    targets = Targets(task, labels).values
+    if column.dtype.kind in "iufM":
+        return number_signal(column.rank().to_numpy(), targets)
+    return level_signal(pd.factorize(column, use_na_sentinel=False)[0], targets)
 
 
-def _counts_and_rates(codes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def level_signal(codes: np.ndarray, targets: np.ndarray) -> float:
+    """z for "the target's mean differs by level, or trends with it". Codes are 0..k-1."""
     counts = np.bincount(codes)
-    return counts, np.bincount(codes, labels) / counts
+    strongest = 0.0
+    for target in targets:
+        if len(counts) > 1 and (variance := target.var()):
+            means = np.bincount(codes, target) / counts
+            by_level = _as_z(counts @ (means - target.mean()) ** 2 / variance, len(counts) - 1)
+            trend = abs(np.corrcoef(codes, target)[0, 1]) * np.sqrt(len(codes))
+            strongest = max(strongest, by_level, trend)
+    return _best_of(strongest, len(targets))
 
 
-def level_signal(codes: np.ndarray, labels: np.ndarray) -> float:
-    """z for "the target rate differs by level, or trends with it". Codes are 0..k-1."""
-    counts, rates = _counts_and_rates(codes, labels)
-    if len(counts) < 2 or labels.var() == 0:
-        return 0.0
-    by_level = _as_z(counts @ (rates - labels.mean()) ** 2 / labels.var(), len(counts) - 1)
-    return max(by_level, abs(np.corrcoef(codes, labels)[0, 1]) * np.sqrt(len(codes)))
-
-
-def number_signal(values: np.ndarray, labels: np.ndarray) -> float:
-    """`level_signal` of a number's sixths, with blanks as one more level."""
-    step = 1 + len(values) // 20_000
-    values, labels = values[::step], labels[::step]
+def number_signal(values: np.ndarray, targets: np.ndarray) -> float:
+    """`level_signal` of a number's quantile bins, with blanks as one more level."""
+    step = 1 + len(values) // SAMPLE_ROWS
+    values, targets = values[::step], targets[:, ::step]
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     middles = np.cumsum(counts) - counts / 2  # equal values stay together
-    sixths = np.where(np.isnan(values), 6, 6 * middles[codes] // len(values))
-    return level_signal(np.unique(sixths, return_inverse=True)[1], labels)
+    bins = np.where(np.isnan(values), QUANTILE_BINS, QUANTILE_BINS * middles[codes] // len(values))
+    return level_signal(np.unique(bins, return_inverse=True)[1], targets)
 
 
-def mutings(numbers: dict[str, np.ndarray], labels: np.ndarray) -> dict[str, float]:
-    """What to divide each quiet number by, so that hundreds of them cannot drown the others.
+def shrinkages(numbers: dict[str, np.ndarray], targets: np.ndarray) -> dict[str, float]:
+    """What to divide each weak number by, so that hundreds of them cannot drown the others.
 
     They are kept, since they may matter together. More rows can bear more of them.
     """
-    bearable = max(20, len(labels) / 100)
-    if len(numbers) <= bearable:
+    harmless = max(HARMLESS_WEAK, targets.shape[1] / ROWS_A_WEAK)
+    if len(numbers) <= harmless:
         return {}
-    quiet = [name for name, values in numbers.items() if number_signal(values, labels) < QUIET_Z]
-    return dict.fromkeys(quiet, (len(quiet) / bearable) ** 0.5) if len(quiet) > bearable else {}
+    weak = [name for name, values in numbers.items() if number_signal(values, targets) < WEAK_Z]
+    return dict.fromkeys(weak, (len(weak) / harmless) ** 0.5) if len(weak) > harmless else {}
 
 
-def _lumpy(counts: np.ndarray) -> bool:
-    """Among hundreds of codes, many a one is far more common than both of its neighbours."""
-    peaks = counts[1:-1] > 5 * np.maximum(counts[:-2], counts[2:]) + 5
-    return len(counts) > 200 and peaks.sum() > max(20, 0.005 * len(counts))
-
-
-def acts_as_category(values: np.ndarray, labels: np.ndarray) -> bool:
-    """True for a number whose neighbouring values have unrelated counts or target rates."""
-    head = values[:20_000]
+def acts_as_category(values: np.ndarray, targets: np.ndarray) -> bool:
+    """True for a number whose neighbouring values have unrelated counts or target means."""
+    head = values[:SAMPLE_ROWS]
     if len(np.unique(head)) > len(head) / 2:
         return False
-    known = ~np.isnan(values)
-    counts, rates = _counts_and_rates(
-        np.unique(values[known], return_inverse=True)[1], labels[known]
-    )
-    if _lumpy(counts) and (values[known] % 1 == 0).all():
+    codes, levels = pd.factorize(values, sort=True)
+    known = slice(None) if codes.min() >= 0 else codes >= 0
+    codes = codes[known]
+    counts = np.bincount(codes)
+    if _has_peaks(counts) and (levels % 1 == 0).all():
         return True
-    counts, rates = counts[counts > 1], rates[counts > 1]
-    if len(counts) < 4 or labels.var() == 0:
+    repeated = counts > 1
+    if repeated.sum() < 4:
         return False
-    bends = rates[1:-1] - (rates[:-2] + rates[2:]) / 2
-    # Where a rare class gathers, rates are noisier than the whole table's variance says.
-    nearby = np.convolve(rates * counts, np.ones(41), "full") / np.convolve(
-        counts, np.ones(41), "full"
+    for target in targets:
+        if variance := target.var():
+            sums, squares = (np.bincount(codes, w)[repeated] for w in _powers(target[known]))
+            chi_squared = _jaggedness(counts[repeated], sums, squares, variance)
+            bends = len(sums) - 2
+            # Overlapping bends halve the degrees of freedom.
+            z = _best_of(_as_z(chi_squared / 2, max(1, bends // 2)), len(targets))
+            if z > JAGGED_Z and chi_squared - bends > LEAST_JAGGED_SHARE * len(values):
+                return True
+    return False
+
+
+def _powers(target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return target, target * target
+
+
+def _has_peaks(counts: np.ndarray) -> bool:
+    """Whether, among hundreds of codes, many a one is far more common than both its neighbours."""
+    peaks = counts[1:-1] > PEAK * np.maximum(counts[:-2], counts[2:]) + PEAK
+    enough = max(LEAST_PEAKS, LEAST_PEAK_SHARE * len(counts))
+    return len(counts) > MANY_CODES and peaks.sum() > enough
+
+
+def _jaggedness(
+    counts: np.ndarray, sums: np.ndarray, squares: np.ndarray, variance: float
+) -> float:
+    """Chi-squared for how far each value's target mean is from midway between its neighbours'."""
+    means = sums / counts
+    bends = means[1:-1] - (means[:-2] + means[2:]) / 2
+    # Where a rare class gathers, means are noisier than the whole table's variance says.
+    rows, total, total_squares = (
+        np.convolve(tally, np.ones(2 * NEIGHBOURS + 1))[NEIGHBOURS + 1 : -NEIGHBOURS - 1]
+        for tally in (counts, sums, squares)
     )
-    variance = np.maximum(nearby * (1 - nearby), labels.var())[21:-21]
-    noise = variance * (1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4)
-    chi_squared = float(np.sum(bends**2 / noise))
-    # Overlapping bends halve the degrees of freedom. The second test keeps out the curvature
-    # that any smooth column shows once there are enough rows.
-    surprising = _as_z(chi_squared / 2, max(1, len(bends) // 2)) > 3.5
-    return surprising and chi_squared - len(bends) > 0.002 * len(values)
+    local_variance = np.maximum(total_squares / rows - (total / rows) ** 2, variance)
+    noise = local_variance * (1 / counts[1:-1] + (1 / counts[:-2] + 1 / counts[2:]) / 4)
+    return float(np.sum(bends**2 / noise))
+
+
+def _as_z(chi_squared: float, degrees: int) -> float:
+    """Wilson and Hilferty's normal approximation. Exact tails underflow, and could not rank."""
+    variance = 2 / (9 * degrees)
+    return float(((chi_squared / degrees) ** (1 / 3) - 1 + variance) / np.sqrt(variance))
+
+
+def _best_of(z: float, tests: int) -> float:
+    """The z of a single test that is about as surprising as the best of several."""
+    return float(np.sqrt(max(max(z, 0) ** 2 - 2 * np.log(tests), 0)))
