@@ -12,8 +12,9 @@ Numbers = Sequence[float] | np.ndarray
 COLOURS = 12  # as many as the style sheet has; a plot draws no more rows than this
 PADDING = 0.06  # of an axis, on each side of its values
 MOST_TICK_STEPS = 5.5  # more labels would collide on a phone
-WIDE_RATIO = 6  # from here, a logarithmic axis has room for ticks at 1, 3, 10...
+WIDE_RATIO = 10  # from here, a logarithmic axis holds two of the ticks 1, 3, 10...
 MOST_POWERS = 5  # of ten, labelled on a logarithmic axis
+HISTOGRAM_BINS = (10, 50)  # the fewest and the most; between them, the root of the rows
 SQUEEZE = 8  # a row that would stretch an axis this many times runs off its edge
 MOST_NODES = 48  # more names would overlap round the ring
 RADIUS = 100  # of the ring, in the template's units
@@ -90,8 +91,12 @@ class Series:
     style: Literal["line", "dots", "joined dots", "cloud", "guide"] = "line"
 
     @classmethod
-    def steps(cls, name: str, edges: np.ndarray, counts: np.ndarray, colour: int = 0) -> "Series":
-        """The outline of a histogram."""
+    def histogram(
+        cls, name: str, values: np.ndarray, axis: Axis, *, rows: int, colour: int = 0
+    ) -> "Series":
+        """The outline of a histogram along `axis`, in as many bins as a table's `rows` can fill."""
+        bins, ends = int(np.clip(math.sqrt(rows), *HISTOGRAM_BINS)), (axis.low, axis.high)
+        counts, edges = np.histogram(np.clip(values, *ends), bins, ends)
         return cls(name, np.repeat(edges, 2)[1:-1], np.repeat(counts, 2), colour)
 
 

@@ -49,6 +49,8 @@ class Messages:
         self.note(f"  {task} target {data.target}: {wording.target_summary(data, task)}")
         for kind, columns in wording.columns_by_kind(data).items():
             self.note(f"  {kind}: {columns}")
+        if data.left_out:
+            self.note(f"  left out: {wording.listed(wording.left_out(data))}")
         if (unshown := len(data.notes) - MOST_NOTES) > 0:
             self.note(f"  {unshown:,} earlier notes are in report.html")
         for note in data.notes[-MOST_NOTES:]:

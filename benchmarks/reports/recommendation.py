@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from foldboard.benchmarks.records import BoardRow, Difference, Recommendation
-from foldboard.benchmarks.reports.wording import Digits, duration, rounded
+from foldboard.benchmarks.reports.wording import Digits, duration
 
 
 def recommend(
@@ -37,16 +37,20 @@ def recommend(
     elif len(scored) == 1:
         finding = f"{best.name} is the only row with a score ({score})."
     else:
-        finding = f"{best.name} scores best ({score}){_rival(best, cheapest, refittable, loss)}."
+        rival = _rival(best, cheapest, refittable, digits.plain(loss))
+        finding = f"{best.name} scores best ({score}){rival}."
 
-    if not candidates:
-        action = _without_a_candidate(best, refittable, higher_is_better)
-    elif cheapest is best:
-        action = "Submit it with --submit recommended."
-    elif best in refittable:
-        action = f"Use --submit recommended for {cheapest.name}, or --submit for {best.name}."
+    if not refittable:
+        action = f"{_obstacle(best)}."
+    elif not candidates:
+        runner_up = refittable[0]
+        behind = digits.plain(_largest_loss(runner_up, higher_is_better))
+        action = (
+            f"{_obstacle(best)}; --submit {shlex.quote(runner_up.name)} takes the best row that "
+            f"can, which is worse by at most {behind}."
+        )
     else:
-        action = f"{_obstacle(best)}, so use --submit recommended for {cheapest.name}."
+        action = _how_to_submit(best, cheapest, best in refittable)
     return Recommendation(
         best=best.name, cheapest=cheapest.name, gives_up_at_most=loss, text=f"{finding} {action}"
     )
@@ -66,7 +70,7 @@ def _largest_loss(row: BoardRow, higher_is_better: bool) -> float:
     return max(0.0, -row.vs_best.ci_low if higher_is_better else row.vs_best.ci_high)
 
 
-def _rival(best: BoardRow, cheapest: BoardRow, refittable: list[BoardRow], loss: float) -> str:
+def _rival(best: BoardRow, cheapest: BoardRow, refittable: list[BoardRow], loss: str) -> str:
     """The rest of the sentence that names the best row."""
     if cheapest.vs_best is None:
         if best not in refittable:
@@ -77,11 +81,10 @@ def _rival(best: BoardRow, cheapest: BoardRow, refittable: list[BoardRow], loss:
     if best.seconds is not None:
         cost += f" against {duration(best.seconds)}"
     if cheapest.vs_best.verdict == "tied":
-        gives_up = f"at most {rounded(loss)}" if loss else "nothing"
-        return f", but {cheapest.name} ties with it, takes {cost} and gives up {gives_up}"
+        return f", but {cheapest.name} ties with it, takes {cost} and gives up at most {loss}"
     return (
         f", but the data cannot tell it from {cheapest.name}, which takes {cost} "
-        f"and may give up as much as {rounded(loss)}"
+        f"and may give up as much as {loss}"
     )
 
 
@@ -91,12 +94,10 @@ def _obstacle(row: BoardRow) -> str:
     return "Predictions made elsewhere cannot be refitted"
 
 
-def _without_a_candidate(best: BoardRow, refittable: list[BoardRow], higher_is_better: bool) -> str:
-    """What to submit when every row that can be refitted is worse than the best."""
-    if not refittable:
-        return f"{_obstacle(best)}."
-    runner_up = refittable[0]
-    return (
-        f"{_obstacle(best)}; --submit {shlex.quote(runner_up.name)} takes the best row that can, "
-        f"which is worse by at most {rounded(_largest_loss(runner_up, higher_is_better))}."
-    )
+def _how_to_submit(best: BoardRow, cheapest: BoardRow, can_submit_best: bool) -> str:
+    how = f"{cheapest.name} with --submit recommended"
+    if not can_submit_best:
+        return f"{_obstacle(best)}, so submit {how}."
+    if cheapest.vs_best and cheapest.vs_best.verdict == "unclear":
+        return f"Submit {how}, or {best.name}, the safer choice, with --submit."
+    return f"Submit {how}."

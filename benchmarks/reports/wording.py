@@ -60,7 +60,15 @@ def rounded(value: float, significant: int = 2) -> str:
 
 
 def duration(seconds: float | None) -> str:
-    return "" if seconds is None else f"{seconds:.{int(seconds < 10)}f} s"
+    if seconds is None:
+        return ""
+    decimals = 0 if seconds >= 10 else 1 if seconds >= 0.1 else 2
+    return f"{seconds:.{decimals}f} s"
+
+
+def capitalised(phrase: str) -> str:
+    """With a capital first; unlike `str.capitalize`, it leaves the F of "macro F1" alone."""
+    return phrase[:1].upper() + phrase[1:]
 
 
 def share(part: int, whole: int) -> str:
@@ -104,13 +112,15 @@ def target_summary(data: Data, task: str) -> str:
 
 
 def columns_by_kind(data: Data) -> dict[str, str]:
-    """Each kind's columns as one phrase, and last those that were left out."""
+    """Each kind's columns, as one phrase."""
     names: dict[str, list[str]] = {}
     for name, kind in data.kinds.items():
         names.setdefault(kind, []).append(name)
-    if data.left_out:
-        names["left out"] = [f"{name} ({why})" for name, why in data.left_out.items()]
     return {kind: listed(columns) for kind, columns in names.items()}
+
+
+def left_out(data: Data) -> list[str]:
+    return [f"{name} ({why})" for name, why in data.left_out.items()]
 
 
 def giveaway_warning(giveaways: dict[str, str]) -> list[str]:

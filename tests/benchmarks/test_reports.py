@@ -164,7 +164,7 @@ def test_notes_are_short_and_no_row_is_known_by_its_name():
     assert [cells[5] for cells in sheet.rows] == ["best", "tied", "unclear", "worse", "failed"]
     assert sheet.notes == [
         "tied: the gap is within 0.001, too small to matter (--margin).",
-        "unclear: it would take a gap of 0.012 to tell.",
+        "unclear: the smallest gap that could have been seen is 0.012.",
         "Ensemble weights (cross-fitted): b 0.70, ensemble 0.30",
         "broken failed: no luck",
         "x, y, z skipped: too many rows",
@@ -305,7 +305,7 @@ def test_recommends_the_cheapest_row_that_is_not_worse(higher):
     assert (advice.best, advice.cheapest) == ("slow", "quick")
     assert advice.gives_up_at_most == pytest.approx(0.05)
     assert "cannot tell" in advice.text and "as much as 0.05" in advice.text
-    assert "--submit recommended for quick" in advice.text
+    assert "quick with --submit recommended" in advice.text
     assert "close ties with it" in recommend(rows[:2], "score", higher).text
     alone = recommend([rows[0], rows[3]], "score", higher)
     assert (alone.cheapest, alone.gives_up_at_most) == ("slow", 0)

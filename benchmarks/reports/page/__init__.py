@@ -47,6 +47,7 @@ def render(records: RunRecords, oof: pd.DataFrame | None) -> str:
         label=wording.data_label(heading),
         target=wording.target_summary(heading.data, heading.task),
         columns=wording.columns_by_kind(heading.data),
+        left_out=wording.left_out(heading.data),
         warnings=wording.giveaway_warning(heading.data.giveaways),
         sections=[section for section in sections if section.figures],
     )

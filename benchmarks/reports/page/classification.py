@@ -6,7 +6,6 @@ import numpy as np
 
 from foldboard.benchmarks.reports.charts import Axis, Confusion, Plot, Series
 
-HISTOGRAM_BINS = 50
 THRESHOLDS = 200  # steps from 0 to 1, finer than the plot can show
 PLAIN_THRESHOLD = 0.5
 CALIBRATION_BINS = 10  # of equal size, so that each dot is about as sure as the next
@@ -127,13 +126,14 @@ def _calibration(
 
 
 def _histogram(title: str, label: str, sides: dict[str, np.ndarray]) -> Plot:
-    series = []
-    for colour, (side, chances) in enumerate(sides.items()):
-        counts, edges = np.histogram(chances, HISTOGRAM_BINS, (0, 1))
-        series.append(Series.steps(side, edges, counts, colour))
+    axis, rows = Axis(label, 0, 1), sum(map(len, sides.values()))
+    series = [
+        Series.histogram(side, chances, axis, rows=rows, colour=colour)
+        for colour, (side, chances) in enumerate(sides.items())
+    ]
     tallest = max(max(outline.y) for outline in series)
-    rows = Axis("rows", 0.7, 1.5 * tallest, log=True)  # so that a bin of one row shows
-    return Plot(title, "Counts on a log scale.", Axis(label, 0, 1), rows, series)
+    counts = Axis("rows", 0.7, 1.5 * tallest, log=True)  # so that a bin of one row shows
+    return Plot(title, "Counts on a log scale.", axis, counts, series)
 
 
 def _confusion(

@@ -9,21 +9,22 @@ MOST_POINTS = 1500  # in a scatter plot; more would only blacken it
 TAIL = 0.002  # of the rows may lie beyond each end of an axis, so that outliers do not set it
 BINS = 10  # of predictions, for the residuals' quantiles
 LEAST_BIN_ROWS = 30  # a 10% quantile of fewer rows is mostly noise
-HISTOGRAM_BINS = 50
 
 
 def residuals(name: str, actual: np.ndarray, predicted: np.ndarray) -> list[Plot]:
     """`actual` and `predicted` are [rows]. A residual is the first minus the second."""
     errors = actual - predicted
     drawn = np.random.default_rng(0).choice(len(actual), min(len(actual), MOST_POINTS), False)
-    sample = f" A sample of {len(drawn):,} rows is drawn." if len(drawn) < len(actual) else ""
+    shown = "Outliers lie on the edge."
+    if len(drawn) < len(actual):
+        shown += f" A sample of {len(drawn):,} rows is drawn."
     across, error_axis = _axis("predicted", predicted), _axis("residual", errors)
     both = Axis.around("", [*_bulk(actual), *_bulk(predicted)])
     ends = [both.low, both.high]
     return [
         Plot(
             f"Actual against predicted, for {name}",
-            f"On the dashed line, a prediction is exact.{sample}",
+            f"On the dashed line, a prediction is exact. {shown}",
             Axis("predicted", both.low, both.high),
             Axis("actual", both.low, both.high),
             [
@@ -33,7 +34,7 @@ def residuals(name: str, actual: np.ndarray, predicted: np.ndarray) -> list[Plot
         ),
         Plot(
             f"Residuals of {name}",
-            f"Actual minus predicted: above zero, the prediction was too low.{sample}",
+            f"Actual minus predicted: above zero, the prediction was too low. {shown}",
             across,
             error_axis,
             [
@@ -68,13 +69,12 @@ def _quantile_lines(predicted: np.ndarray, errors: np.ndarray) -> list[Series]:
 
 
 def _histogram(name: str, errors: np.ndarray, axis: Axis) -> Plot:
-    ends = axis.low, axis.high
-    counts, edges = np.histogram(np.clip(errors, *ends), HISTOGRAM_BINS, ends)
+    outline = Series.histogram("", errors, axis, rows=len(errors))
     half, most, largest = (rounded(size, 3) for size in np.quantile(abs(errors), [0.5, 0.9, 1]))
     return Plot(
         f"How far {name} is off",
         f"Half of the rows are within {half}, and 90% within {most}. The worst is {largest} off.",
         axis,
-        Axis("rows", 0, 1.1 * counts.max(), whole=True),
-        [Series.steps("", edges, counts)],
+        Axis("rows", 0, 1.1 * max(outline.y), whole=True),
+        [outline],
     )

@@ -5,7 +5,7 @@ import numpy as np
 from foldboard.benchmarks.records import AblationRow, BoardRow, Difference, Leaderboard
 from foldboard.benchmarks.reports.charts import COLOURS, Axis, Intervals, Plot, Range, Series
 from foldboard.benchmarks.reports.tables.board import digits_of, fitted_weights, scored_rows
-from foldboard.benchmarks.reports.wording import Digits
+from foldboard.benchmarks.reports.wording import Digits, capitalised
 
 
 def overall(board: Leaderboard) -> list[Intervals | Plot]:
@@ -42,7 +42,7 @@ def by_fold(board: Leaderboard) -> Plot:
     ]
     order = "Later folds are later in time. " if board.settings.in_time_order else ""
     return Plot(
-        f"{board.metric_title} by fold",
+        f"{capitalised(board.metric_title)} by fold",
         f"{order}Lines that move together show harder and easier folds.",
         Axis.around("fold", series[0].x, whole=True),
         Axis.around(board.metric_title, np.concatenate([line.y for line in series])),
@@ -56,11 +56,12 @@ def _scores(board: Leaderboard, rows: list[BoardRow]) -> Intervals:
     for row in rows:
         score, low, high = np.array([row.score, row.ci_low, row.ci_high], float)
         ranges.append(Range(row.name, score, low, high, digits.plain(score)))
+    title = capitalised(board.metric_title)
     caption = f"With 95% intervals. {'Higher' if board.higher_is_better else 'Lower'} is better."
     if board.metric == "auc" and (ceiling := board.data.best_possible_auc):
         caption += " The dashed line is the best possible AUC."
-        return Intervals(board.metric_title, caption, ranges, [ceiling])
-    return Intervals(board.metric_title, caption, ranges)
+        return Intervals(title, caption, ranges, [ceiling])
+    return Intervals(title, caption, ranges)
 
 
 def _gaps(board: Leaderboard, rows: list[BoardRow]) -> Intervals:
@@ -84,7 +85,7 @@ def _against_time(board: Leaderboard, rows: list[BoardRow]) -> Plot:
     errors = [dot.y[0] for dot in series]
     label = f"1 - {board.metric_title}" if board.higher_is_better else board.metric_title
     return Plot(
-        f"{board.metric_title} against time",
+        f"{capitalised(board.metric_title)} against time",
         "Lower left is better and sooner.",
         Axis.around("seconds of training", [dot.x[0] for dot in series], log=True),
         Axis.around(label, errors, log=min(errors) > 0),

@@ -3,7 +3,7 @@
 from foldboard.benchmarks.records import Ablation, Rules
 from foldboard.benchmarks.reports.sheet import Sheet
 from foldboard.benchmarks.reports.tables import notes
-from foldboard.benchmarks.reports.wording import Digits, data_label, rounded
+from foldboard.benchmarks.reports.wording import Digits, capitalised, data_label, rounded
 
 
 def step_measure(result: Rules) -> str:
@@ -72,5 +72,5 @@ def ladder(result: Ablation) -> Sheet:
     rows = [
         [model, *(digits.plain(scores.get((model, step))) for step in steps)] for model in models
     ]
-    title = f"{result.metric_title} as features are added, on {data_label(result)}"
+    title = f"{capitalised(result.metric_title)} as features are added, on {data_label(result)}"
     return Sheet(title, ["model", *steps], "L" + "r" * len(steps), rows)

@@ -19,8 +19,8 @@ def on_unclear(gaps: Iterable[Difference | AblationRow]) -> list[str]:
     if not needed:
         return []
     least, most = rounded(min(needed)), rounded(max(needed))
-    size = least if least == most else f"{least} to {most}, by row,"
-    return [f"unclear: it would take a gap of {size} to tell."]
+    size = least if least == most else f"{least} to {most}"
+    return [f"unclear: the smallest gap that could have been seen is {size}."]
 
 
 def on_reasons(rows: Iterable[tuple[str, str, str | None]]) -> list[str]:
