@@ -1,6 +1,6 @@
 """The one feature module: fit on a part's training rows, then apply to any rows.
 
-    typed columns -> encoders -> features (+ rules and crosses) -> encodings -> a model's inputs
+typed columns -> encoders -> features (+ rules and crosses) -> encodings -> a model's inputs
 """
 
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from foldboard.features.encoders import AnyEncoder
-from foldboard.features.feature import Category, Feature
+from foldboard.features.feature import Category, Feature, FeatureValues
 from foldboard.features.levels import CategoryEncoding
 from foldboard.features.matrix import BOTH, Form, Matrix
 from foldboard.features.rows import Columns, TrainingRows, columns_of
@@ -53,7 +53,7 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
     ) -> tuple["Recipe", Matrix]:
         """The recipe, and these rows' matrix, in which whatever uses the labels is cross-fitted."""
         targets = Targets.of(rows)
-        encoders, made = fit_encoders(rows, features, targets)
+        encoders, made = _fit_encoders(rows, features, targets)
         # A part of a column that discovery saw in its sample may not be made from all the rows.
         names = {feature.name for feature in made}
         crosses = [pair for pair in structure.crosses if names.issuperset(pair)]
@@ -64,7 +64,7 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
         hand_made = features.definition.hand_made
         branch = hand_made.branch if hand_made else structure.branch_finder()
         numbers = {f.name: f.values for f in kept if isinstance(f.values, np.ndarray)}
-        categories = [f for f in kept if is_category(f, features, targets)]
+        categories = [f for f in kept if _is_category(f, features, targets)]
         encodings, codes = _fit_categories(categories, form, targets)
         recipe = cls(
             form,
@@ -81,13 +81,16 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
 
     def transform(self, columns: Columns) -> Matrix:
         """The matrix of any rows. A row's values do not depend on the other rows."""
-        rows = len(next(iter(columns.values())))
-        made = [feature for encoder in self.encoders for feature in encoder.features(columns)]
-        made += _derived(made, self.rules, self.crosses, self.noise, rows)
-        values = {feature.name: feature.values for feature in made}
+        values = self.feature_values(columns)
         numbers = [cast(np.ndarray, values[number.feature]) for number in self.numbers]
         codes = [category.codes(values[category.feature]) for category in self.categories]
-        return self._matrix(numbers + codes, rows)
+        return self._matrix(numbers + codes, _count_rows(columns))
+
+    def feature_values(self, columns: Columns) -> dict[str, FeatureValues]:
+        """The features before any scaling or encoding, by name."""
+        made = [feature for encoder in self.encoders for feature in encoder.features(columns)]
+        made += _derived(made, self.rules, self.crosses, self.noise, _count_rows(columns))
+        return {feature.name: feature.values for feature in made}
 
     def _matrix(self, arrays: list[np.ndarray], rows: int) -> Matrix:
         """`arrays` has each number's values and then each category's codes, [rows]."""
@@ -133,7 +136,11 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
         return Matrix(np.empty((0, len(names)), np.float32), list(names), levels, branches, origins)
 
 
-def fit_encoders(
+def _count_rows(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def _fit_encoders(
     rows: TrainingRows, features: FeatureSet, targets: Targets
 ) -> tuple[list[AnyEncoder | WriteupEncoder], list[Feature]]:
     """Each column's encoder, and the features that these make of the training rows."""
@@ -152,7 +159,7 @@ def fit_encoders(
     return encoders, made
 
 
-def is_category(feature: Feature, features: FeatureSet, targets: Targets) -> bool:
+def _is_category(feature: Feature, features: FeatureSet, targets: Targets) -> bool:
     """Whether it is encoded as a category; a number that is, is encoded as a number too."""
     if isinstance(feature.values, Category):
         return True

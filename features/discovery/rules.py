@@ -1,158 +1,169 @@
 """Search on one half of the rows, confirm on the other, then place thresholds with all of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-import lightgbm as lgb
+import msgspec
 import numpy as np
 
-from foldboard.features.discovery.search import Candidate, Scanner
+from foldboard.features.discovery.candidates import Candidate, Sample
+from foldboard.features.discovery.scan import Scanner
+from foldboard.features.discovery.search import shortlist
 from foldboard.features.discovery.simplify import simplest
 from foldboard.features.discovery.thresholds import (
     WINDOW_ROWS,
-    Rows,
     best_cut,
     confirms,
     place,
     spread,
     window,
 )
+from foldboard.features.discovery.trees import fit_halves
 from foldboard.features.folds import stratified_folds
 from foldboard.features.matrix import Matrix
 from foldboard.features.rules import Rule
+from foldboard.features.targets import Targets
 
 LEAST_VALUES = 20  # on fewer, every step between values looks like a jump
 LEAST_ROWS = 400
+LEAST_CLASS_ROWS = 10  # in each half
 BOTH_WAYS_ROWS = 12_000  # below this, each half is searched in turn
 MOST_COLUMNS = 1000
 MOST_RULES = 12
+LEAST_STRENGTH = 6  # z squared, for a jump to be put to the other half
+COIN_VARIANCE = 0.25
+# In spreads from a threshold: the rows that sharpen it, the rows that give its step's two means,
+# and how far the next threshold must be.
+SHARPENING_DISTANCE, STEP_DISTANCE, LEAST_SEPARATION = 0.05, 0.2, 0.15
+SHARPENING_ROWS = 60  # on each side, counted in the sample
 
 
 def find_rules(
     numbers: dict[str, np.ndarray],
-    labels: np.ndarray,
-    sample: np.ndarray,
+    targets: Targets,
+    sampled: np.ndarray,
     matrix: Matrix,
-    groups: np.ndarray | None,
+    outputs: int,
     seed: int,
 ) -> list[Rule]:
-    """`matrix` and `groups` are those of the rows that `sample` picks."""
+    """The rules on `numbers` at which one of the first `outputs` jumps.
+
+    `matrix` has the tree form of the rows that `sampled` picks, and their groups.
+    """
     position = {name: i for i, name in enumerate(matrix.names)}
     names = [
-        n for n in numbers if n in position and len(np.unique(numbers[n][sample])) >= LEAST_VALUES
+        name
+        for name, values in numbers.items()
+        if name in position and len(np.unique(values[sampled])) >= LEAST_VALUES
     ]
-    halves = stratified_folds(labels[sample], 2, seed, groups)
-    if (
-        len(names) < 2
-        or len(sample) < LEAST_ROWS
-        or np.bincount(2 * halves + labels[sample], minlength=4).min() < 10
-    ):
+    if len(names) < 2 or len(sampled) < LEAST_ROWS:
         return []
-    expected, gains = _trees(matrix, labels[sample], halves, seed)
-    names = sorted(
-        sorted(names, key=lambda name: -gains[0][position[name]])[:MOST_COLUMNS],
-        key=position.__getitem__,
-    )
-    rows = Rows(
-        np.array([numbers[name][sample] for name in names], np.float64), labels[sample], expected
-    )
+    is_rate = targets.task.has_classes
+    halves = stratified_folds(targets.task.strata(targets.labels[sampled]), 2, seed, matrix.groups)
+    rules: list[Rule] = []
+    for output, whole_target in enumerate(targets.values[:outputs]):
+        target = whole_target[sampled]
+        if not _has_enough(target, halves, is_rate):
+            continue
+        expected, gains = fit_halves(matrix.values, target, halves, is_rate=is_rate, seed=seed)
+        gains = gains[:, [position[name] for name in names]]
+        kept = np.sort(np.argsort(-gains[0], kind="stable")[:MOST_COLUMNS])
+        x = np.array([numbers[names[i]][sampled] for i in kept], np.float64)
+        sample = _as_sample(x, target, expected, is_rate)
+        for candidate, thresholds in _search(sample, halves, gains[:, kept]).items():
+            columns = [names[kept[i]] for i in candidate.columns]
+            if all(len(set(columns) & set(other.columns)) < 2 for other in rules):
+                rule = _placed(candidate, thresholds, columns, sample, numbers, whole_target)
+                rule = _with_steps(rule, numbers, sampled, targets, output)
+                rules += [rule] if rule.thresholds else []
+    return rules[:MOST_RULES]
 
+
+def _has_enough(target: np.ndarray, halves: np.ndarray, is_rate: bool) -> bool:
+    """Whether each half has enough rows on both sides of the target's mean."""
+    cells = 2 * halves + (target > (0.5 if is_rate else target.mean()))
+    return bool(np.bincount(cells, minlength=4).min() >= LEAST_CLASS_ROWS)
+
+
+def _as_sample(x: np.ndarray, target: np.ndarray, expected: np.ndarray, is_rate: bool) -> Sample:
+    sample = Sample(x, target, expected, expected * (1 - expected))
+    if is_rate:
+        return sample
+    # With errors as large as a coin's, the same tests and limits serve a number.
+    scale = np.sqrt(COIN_VARIANCE / (np.var(target - expected) + 1e-12))
+    variances = np.full(len(target), COIN_VARIANCE)
+    return replace(sample, target=scale * target, expected=scale * expected, variances=variances)
+
+
+def _search(sample: Sample, halves: np.ndarray, gains: np.ndarray) -> dict[Candidate, list[float]]:
+    """The plainest confirmed candidates, with their rough thresholds; no two overlap."""
     found: dict[Candidate, list[float]] = {}
-    for half in (0, 1) if len(sample) < BOTH_WAYS_ROWS else (0,):
-        importance = gains[half][[position[name] for name in names]]
-        for candidate, confirmed in _confirmed(
-            rows[halves == half], rows[halves != half], importance
-        ):
-            if candidate not in found and _echoes(candidate, found):
+
+    def is_echo(candidate: Candidate) -> bool:
+        return candidate not in found and any(map(candidate.overlaps, found))
+
+    for half in (0, 1) if len(halves) < BOTH_WAYS_ROWS else (0,):
+        searched, held_out = sample[halves == half], sample[halves != half]
+        scanner = Scanner(searched)
+        for candidate in shortlist(scanner, gains[half]):
+            if is_echo(candidate):
                 continue
-            plainest, thresholds = simplest(candidate, confirmed, rows)
-            if thresholds and (plainest in found or not _echoes(plainest, found)):
-                found.setdefault(plainest, []).extend(thresholds)
-    rules = [
-        _final_rule(
-            candidate, thresholds, rows, [names[i] for i in candidate.columns], numbers, labels
-        )
-        for candidate, thresholds in found.items()
-    ]
-    return [rule for rule in rules if rule.thresholds][:MOST_RULES]
-
-
-def _echoes(candidate: Candidate, found: dict[Candidate, list[float]]) -> bool:
-    return any(len(set(candidate.columns) & set(other.columns)) > 1 for other in found)
+            if confirmed := list(_confirmed(candidate, scanner, searched, held_out)):
+                plainest, thresholds = simplest(candidate, confirmed, sample)
+                if thresholds and not is_echo(plainest):
+                    found.setdefault(plainest, []).extend(thresholds)
+    return found
 
 
 def _confirmed(
-    searched: Rows, held_out: Rows, importance: np.ndarray
-) -> Iterator[tuple[Candidate, list[float]]]:
-    typical = np.nan_to_num(np.nanmedian(searched.x[:, :20_000], axis=1))
-    scanner = Scanner(
-        np.where(np.isnan(searched.x), typical[:, None], searched.x),
-        searched.labels,
-        searched.expected,
-    )
-    for candidate in scanner.shortlist(importance):
-        rough = [threshold for strength, threshold in scanner.jumps(candidate) if strength > 6]
-        placed = [place(candidate.value(searched.x), searched, threshold) for threshold in rough]
-        if confirmed := [
-            threshold for threshold in placed if confirms(candidate, held_out, threshold)
-        ]:
-            yield candidate, confirmed
+    candidate: Candidate, scanner: Scanner, searched: Sample, held_out: Sample
+) -> Iterator[float]:
+    """The thresholds that one half suggests and the other bears out."""
+    for jump in scanner.jumps(candidate):
+        if jump.strength > LEAST_STRENGTH:
+            threshold = place(candidate.value(searched.x), searched, jump.threshold)
+            if confirms(candidate.value(held_out.x), held_out, threshold):
+                yield threshold
 
 
-def _trees(
-    matrix: Matrix, labels: np.ndarray, halves: np.ndarray, seed: int
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Each row's probability from the other half, and each feature's gain in each half."""
-    settings = {
-        "objective": "binary",
-        "learning_rate": 0.2,
-        "num_leaves": int(np.clip(len(labels) // 1000, 6, 31)),
-        "max_bin": 127,
-        "lambda_l2": 5,
-        "seed": seed,
-        "deterministic": True,
-        "force_col_wise": True,
-        "num_threads": 1,
-        "verbose": -1,
-    }
-    table = lgb.Dataset(matrix.values, labels, params=settings)
-    expected, gains = np.empty(len(labels)), []
-    for half in (0, 1):
-        fit, other = np.flatnonzero(halves == half), np.flatnonzero(halves != half)
-        stop = lgb.early_stopping(5, verbose=False)
-        trees = lgb.train(
-            settings,
-            table.subset(fit.tolist()),
-            60,
-            [table.subset(other.tolist())],
-            callbacks=[stop],
-        )
-        expected[other] = trees.predict(matrix.values[other], num_threads=1)
-        gains.append(trees.feature_importance("gain"))
-    return expected, gains
-
-
-def _final_rule(
+def _placed(
     candidate: Candidate,
     thresholds: list[float],
-    sample: Rows,
     columns: list[str],
+    sample: Sample,
     numbers: dict[str, np.ndarray],
-    labels: np.ndarray,
+    target: np.ndarray,
 ) -> Rule:
-    rule = Rule(candidate.operation, columns, [float(f"{w:.5g}") for w in candidate.weights])
+    """The rule with its weights as they are printed, and thresholds placed with all the rows."""
+    weights = [float(f"{weight:.5g}") for weight in candidate.weights]
+    rule = Rule(candidate.operation, columns, weights)
+    in_sample = rule.value(dict(zip(columns, sample.x[list(candidate.columns)], strict=True)))
+    thresholds = sorted(place(in_sample, sample, rough) for rough in thresholds)
+    if len(target) > len(in_sample):
+        value, distance = rule.value(numbers), SHARPENING_DISTANCE * spread(in_sample)
+        most = SHARPENING_ROWS * len(target) // len(in_sample)
+        for i, threshold in enumerate(thresholds):
+            near = window(value, threshold, distance, most)
+            if cut := best_cut(value[near], target[near], np.ones(len(near))):
+                thresholds[i] = cut.threshold
+    return msgspec.structs.replace(rule, thresholds=thresholds)
+
+
+def _with_steps(
+    rule: Rule, numbers: dict[str, np.ndarray], sampled: np.ndarray, targets: Targets, output: int
+) -> Rule:
+    """The rule with its distinct thresholds, and the target's mean on both sides of each."""
+    target = targets.values[output] if targets.task.has_classes else targets.labels
     value = rule.value(numbers)
-    sampled = rule.value(
-        {name: sample.x[i] for name, i in zip(columns, candidate.columns, strict=True)}
-    )
-    width = spread(sampled)
-    for threshold in sorted(place(sampled, sample, rough) for rough in thresholds):
-        if len(labels) > len(sampled):  # the rows outside the sample sharpen it further
-            near = window(value, threshold, 0.05 * width, 60 * len(labels) // len(sampled))
-            cut = best_cut(value[near], labels[near], np.ones(len(near))) if len(near) else None
-            threshold = cut[1] if cut else threshold
-        near = window(value, threshold, 0.2 * width, WINDOW_ROWS)
-        sides = [labels[near][side] for side in (value[near] <= threshold, value[near] > threshold)]
-        if min(map(len, sides)) and all(threshold > t + 0.15 * width for t in rule.thresholds):
-            rule.thresholds.append(threshold)
-            rule.steps.append([float(side.mean()) for side in sides])
-    return rule
+    width = spread(value[sampled])
+    thresholds: list[float] = []
+    steps = []
+    for threshold in rule.thresholds:
+        near = window(value, threshold, STEP_DISTANCE * width, WINDOW_ROWS)
+        above = value[near] > threshold
+        distinct = all(threshold > other + LEAST_SEPARATION * width for other in thresholds)
+        if distinct and 0 < above.sum() < len(near):
+            thresholds.append(threshold)
+            steps.append([float(target[near][side].mean()) for side in (~above, above)])
+    label = targets.classes[output] if targets.classes else None
+    return msgspec.structs.replace(rule, thresholds=thresholds, steps=steps, label=label)

@@ -1,195 +1,115 @@
-"""Scan sums, products and ratios for a jump in what a small tree model gets wrong.
-
-Trees follow smooth effects and cuts along one column. Where a threshold runs across columns they
-leave errors of one sign just below it, and of the other just above.
-"""
+"""Choose the sums, products and ratios to scan, and shortlist the strongest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 
-from foldboard.features.rules import Operation, combine
+from foldboard.features.discovery.candidates import Candidate
+from foldboard.features.discovery.scan import CHANCE_STRENGTH, Scanner
 
-BINS = 256
-WINDOWS = np.array([1, 2, 4, 8, 16])[:, None]  # in bins, on each side of a threshold
-PAIR_COLUMNS = 24
+PAIR_COLUMNS = 24  # only the columns that the trees lean on are combined, so width costs little
 TRIPLE_COLUMNS = 16
-SHORTLIST = 20
+HIDDEN_PAIRS = 10
+SHORTLIST = 20  # sets of columns
+PLAIN_FORMS = 3  # of each shortlisted set, beside its tuned sum
+MOST_OVERLAPS = {2: 4, 3: 2}  # with stronger sets on the shortlist, by a set's size
+COLUMN_PENALTY = 4  # in z squared, for each column of a candidate
+# Columns whose spreads differ by less are added in their own units...
+SAME_UNITS = 12
+# ...and those that differ by more than this, by the number of columns, in equal spreads as well.
+UNEQUAL_SPREADS = {2: 1.15, 3: 1.5}
+TUNING_FACTORS = (1.6, 1.25, 1.1, 1.04)
+TUNING_STEPS = 3  # with each factor
 
-_EDGES = np.arange(1, BINS)
-_BELOW, _ABOVE = np.maximum(_EDGES - WINDOWS, 0), np.minimum(_EDGES + WINDOWS, BINS)
 
-
-@dataclass(frozen=True)
-class Candidate:
-    operation: Operation
-    columns: tuple[int, ...]
-    weights: tuple[float, ...] = ()
-
-    def value(self, x: np.ndarray) -> np.ndarray:
-        return combine(self.operation, [x[i] for i in self.columns], self.weights)
-
-    @property
-    def fitted(self) -> bool:
-        return any(abs(weight) != 1 for weight in self.weights)
+class Scanned(NamedTuple):
+    strength: float
+    candidate: Candidate
 
     @property
-    def complexity(self) -> float:
-        """Over a narrow range many forms fit alike; a less plain one must fit this much better."""
-        if self.fitted:
-            return 1.4
-        return {"sum": 1.0, "product": 1.1, "ratio": 1.25}[self.operation]
+    def merit(self) -> float:
+        """The strength, less the price of its columns and of its form."""
+        penalty = COLUMN_PENALTY * len(self.candidate.columns)
+        return (self.strength - penalty) / self.candidate.complexity
 
 
-class Scanner:
-    def __init__(self, x: np.ndarray, labels: np.ndarray, expected: np.ndarray) -> None:
-        """x: [columns, rows], complete. `expected` is the tree model's out-of-fold probability."""
-        self.x, self.labels = x, labels
-        self.errors = labels - expected
-        self.variances = expected * (1 - expected)
-        low, self.centres, high = np.quantile(x[:, :20_000], [0.16, 0.5, 0.84], axis=1)
-        self.scales = np.where(high > low, (high - low) / 2, x.std(axis=1) + 1e-30)
-        self.scaled = np.clip((x - self.centres[:, None]) / self.scales[:, None], -1e6, 1e6).astype(
-            np.float32
-        )
-        tame = np.clip(self.scaled, -4, 4)
-        self.covariance = np.atleast_2d(np.cov(tame))
-        ridge = self.covariance + 1e-3 * np.eye(len(x))
-        self.slopes = np.linalg.solve(ridge, tame @ (labels - labels.mean()) / len(labels))
-        # Rows that the trees are rightly sure of say nothing, and are most of an easy table.
-        telling = (self.variances > 0.01) | (np.abs(self.errors) > 0.5)
-        self._x, self._scaled = (np.ascontiguousarray(a[:, telling]) for a in (x, self.scaled))
-        self._errors, self._variances = self.errors[telling], self.variances[telling]
+def shortlist(scanner: Scanner, importance: np.ndarray) -> list[Candidate]:
+    """The best forms of the most promising sets of columns, best first."""
+    by_columns: dict[frozenset[int], list[Scanned]] = {}
+    for candidate in _candidates(scanner, importance):
+        scanned = Scanned(scanner.strength(candidate), candidate)
+        by_columns.setdefault(frozenset(candidate.columns), []).append(scanned)
+    ranked = [sorted(forms, key=lambda form: -form.strength) for forms in by_columns.values()]
+    ranked.sort(key=lambda forms: -forms[0].strength)
 
-    def jumps(self, candidate: Candidate) -> list[tuple[float, float]]:
-        """(z squared, threshold) of the two strongest separate jumps."""
-        columns = list(candidate.columns)
-        if candidate.operation == "sum":
-            weights = np.array(candidate.weights) * self.scales[columns]
-            spread = np.sqrt(weights @ self.covariance[np.ix_(columns, columns)] @ weights) + 1e-30
-            centre = np.array(candidate.weights) @ self.centres[columns]
-            z = combine("sum", [self._scaled[i] for i in columns], (weights / spread).tolist())
-        else:
-            value = np.nan_to_num(candidate.value(self._x), nan=0, posinf=1e30, neginf=-1e30)
-            low, centre, high = (
-                np.quantile(value[:: 1 + len(value) // 1000], [0.1, 0.5, 0.9], method="nearest")
-                if len(value)
-                else (0, 0, 0)
-            )
-            spread = (high - low) / 2.5 + 1e-30
-            z = np.clip((value - centre) / spread, -1e6, 1e6).astype(np.float32)
-        # Squashing gives long tails wide bins, and keeps narrow ones where the rows are.
-        bins = ((z / (3 + np.abs(z)) + 1) * (BINS / 2)).astype(np.intp)
-        errors, variances = (
-            np.concatenate([[0], np.cumsum(np.bincount(bins, w, BINS + 1))])
-            for w in (self._errors, self._variances)
-        )
-        below, above = (
-            variances[_EDGES] - variances[_BELOW] + 1,
-            variances[_ABOVE] - variances[_EDGES] + 1,
-        )
-        gap = (errors[_ABOVE] - errors[_EDGES]) / above - (errors[_EDGES] - errors[_BELOW]) / below
-        strength = (gap**2 / (1 / above + 1 / below)).max(axis=0)
-        if candidate.operation == "ratio":  # at zero it is a cut on the numerator alone
-            zero = int((1 - centre / (3 * spread + abs(centre))) * (BINS / 2)) - 1
-            strength[max(0, zero - 2) : zero + 4] = 0
-        found = []
-        for _ in range(2):
-            peak = int(strength.argmax())
-            squashed = _EDGES[peak] / (BINS / 2) - 1
-            found.append(
-                (float(strength[peak]), float(centre + spread * 3 * squashed / (1 - abs(squashed))))
-            )
-            strength[max(0, peak - 18) : peak + 19] = 0
-        return found
-
-    def strength(self, candidate: Candidate) -> float:
-        (first, _), (second, _) = self.jumps(candidate)
-        return first + max(0, second - 10)
-
-    def shortlist(self, importance: np.ndarray) -> list[Candidate]:
-        """The best forms of the most promising sets of columns, strongest first."""
-        scored: dict[tuple[int, ...], list[tuple[float, Candidate]]] = {}
-        for candidate in self._candidates(importance):
-            scored.setdefault(tuple(sorted(candidate.columns)), []).append(
-                (self.strength(candidate), candidate)
-            )
-        promising = sorted(
-            scored.values(), key=lambda forms: -max(strength for strength, _ in forms)
-        )
-        finalists = []
-        for forms in _varied(promising):
-            forms.sort(key=lambda form: -form[0])
-            tuned = self._tuned(*next(form for form in forms if form[1].operation == "sum"))
-            finalists += [*[form for form in forms if not form[1].fitted][:3], tuned]
-        finalists.sort(key=lambda form: -(form[0] - 4 * len(form[1].columns)) / form[1].complexity)
-        return list(dict.fromkeys(candidate for strength, candidate in finalists if strength > 10))
-
-    def _candidates(self, importance: np.ndarray) -> Iterator[Candidate]:
-        """Only the columns that the trees lean on are combined, so width costs little."""
-        ranked = np.argsort(-importance, kind="stable").tolist()
-        signs = np.sign(self.scaled)
-        crossed = np.triu(np.abs((signs * self.errors.astype(np.float32)) @ signs.T), 1)
-        # A product of two centred columns can matter while neither does alone.
-        hidden = [divmod(int(i), len(signs)) for i in np.argsort(-crossed, axis=None)[:10]]
-        pairs = [
-            *combinations(sorted(ranked[:PAIR_COLUMNS]), 2),
-            *((i, j) for i, j in hidden if i < j),
-        ]
-        for pair in dict.fromkeys(pairs):
-            yield from (
-                Candidate("product", pair),
-                Candidate("ratio", pair),
-                Candidate("ratio", pair[::-1]),
-            )
-            yield from self._sums(pair)
-        for triple in combinations(sorted(ranked[:TRIPLE_COLUMNS]), 3):
-            yield from self._sums(triple)
-
-    def _sums(self, columns: tuple[int, ...]) -> Iterator[Candidate]:
-        """In the columns' own units, in equal spreads, and along their linear effects."""
-        scales = self.scales[list(columns)]
-        unevenness = scales.max() / scales.min()
-        for signs in product([1.0], *[[1.0, -1.0]] * (len(columns) - 1)):
-            if unevenness < 12:
-                yield Candidate("sum", columns, signs)
-            if unevenness > (1.15 if len(columns) == 2 else 1.5):
-                yield Candidate("sum", columns, tuple((scales[0] / scales * signs).tolist()))
-        slopes = self.slopes[list(columns)] / scales
-        if slopes.all():
-            yield Candidate("sum", columns, tuple((slopes / slopes[0]).tolist()))
-
-    def _tuned(self, strength: float, best: Candidate) -> tuple[float, Candidate]:
-        for factor in (1.6, 1.25, 1.1, 1.04):
-            for _ in range(3):
-                strongest, trial = max(
-                    ((self.strength(c), c) for c in nudged(best, factor)), key=lambda t: t[0]
-                )
-                if strongest <= strength:
-                    break
-                strength, best = strongest, trial
-        return strength, best
+    finalists = []
+    for forms in _varied(ranked):
+        finalists += [form for form in forms if not form.candidate.is_fitted][:PLAIN_FORMS]
+        best_sum = next(form for form in forms if form.candidate.operation == "sum")
+        finalists.append(_tuned(scanner, best_sum))
+    finalists.sort(key=lambda form: -form.merit)
+    strong = (form.candidate for form in finalists if form.strength > CHANCE_STRENGTH)
+    return list(dict.fromkeys(strong))
 
 
-def nudged(candidate: Candidate, factor: float) -> Iterator[Candidate]:
-    """The sum with one weight larger or smaller; the first weight stays 1."""
-    for i in range(len(candidate.weights)) if len(candidate.weights) > 2 else [1]:
-        for change in (factor, 1 / factor):
-            weights = np.array(candidate.weights)
-            weights[i] *= change
-            yield Candidate("sum", candidate.columns, tuple((weights / weights[0]).tolist()))
+def _candidates(scanner: Scanner, importance: np.ndarray) -> Iterator[Candidate]:
+    ranked = np.argsort(-importance, kind="stable").tolist()
+    pairs = [*combinations(sorted(ranked[:PAIR_COLUMNS]), 2), *_hidden_pairs(scanner)]
+    for pair in dict.fromkeys(pairs):
+        yield Candidate("product", pair)
+        yield Candidate("ratio", pair)
+        yield Candidate("ratio", pair[::-1])
+        yield from _sums(scanner, pair)
+    for triple in combinations(sorted(ranked[:TRIPLE_COLUMNS]), 3):
+        yield from _sums(scanner, triple)
 
 
-def _varied(ranked: list[list[tuple[float, Candidate]]]) -> list[list[tuple[float, Candidate]]]:
-    """One strong rule echoes in every set that shares two of its columns; allow each a few."""
-    chosen: list[list[tuple[float, Candidate]]] = []
+def _hidden_pairs(scanner: Scanner) -> list[tuple[int, int]]:
+    """The pairs whose signs best explain the errors: a product can matter while neither does."""
+    signs = np.sign(scanner.scaled)
+    explained = np.triu(np.abs((signs * scanner.errors.astype(np.float32)) @ signs.T), 1)
+    best = np.argsort(-explained, axis=None)[:HIDDEN_PAIRS]
+    pairs = (divmod(int(i), len(signs)) for i in best)
+    return [(first, second) for first, second in pairs if first < second]
+
+
+def _sums(scanner: Scanner, columns: tuple[int, ...]) -> Iterator[Candidate]:
+    """Sums in the columns' own units, in equal spreads, and along their linear effects."""
+    scales = scanner.scales[list(columns)]
+    unevenness = scales.max() / scales.min()
+    for others in product([1.0, -1.0], repeat=len(columns) - 1):
+        signs = (1.0, *others)
+        if unevenness < SAME_UNITS:
+            yield Candidate("sum", columns, signs)
+        if unevenness > UNEQUAL_SPREADS[len(columns)]:
+            yield Candidate.weighted_sum(columns, scales[0] / scales * signs)
+    slopes = scanner.slopes[list(columns)] / scales
+    if slopes.all():
+        yield Candidate.weighted_sum(columns, slopes)
+
+
+def _varied(ranked: list[list[Scanned]]) -> list[list[Scanned]]:
+    """The first sets of columns, without letting one strong rule fill the list with its echoes."""
+    chosen: list[list[Scanned]] = []
     for forms in ranked:
-        columns = set(forms[0][1].columns)
-        echoes = sum(len(columns & set(other[0][1].columns)) > 1 for other in chosen)
-        if echoes < (4 if len(columns) == 2 else 2):
+        candidate = forms[0].candidate
+        overlaps = sum(candidate.overlaps(other[0].candidate) for other in chosen)
+        if overlaps < MOST_OVERLAPS[len(candidate.columns)]:
             chosen.append(forms)
         if len(chosen) == SHORTLIST:
             break
     return chosen
+
+
+def _tuned(scanner: Scanner, best: Scanned) -> Scanned:
+    """The sum after hill climbing on its weights, in ever smaller steps."""
+    for factor in TUNING_FACTORS:
+        for _ in range(TUNING_STEPS):
+            trials = (Scanned(scanner.strength(c), c) for c in best.candidate.neighbours(factor))
+            trial = max(trials, key=lambda form: form.strength)
+            if trial.strength <= best.strength:
+                break
+            best = trial
+    return best

@@ -3,7 +3,12 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from foldboard.benchmarks.studies.planted import disguised_stand_in, planted_table, recovers, threshold_error
+from foldboard.benchmarks.studies.planted import (
+    disguised_stand_in,
+    planted_table,
+    recovers,
+    threshold_error,
+)
 from foldboard.features.discovery import discover
 from foldboard.features.recipe import FeatureSet
 from foldboard.features.rules import Rule

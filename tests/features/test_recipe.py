@@ -4,10 +4,10 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import pytest
+from foldboard.benchmarks.scoring.statistics import auc
 from helpers import load, mixed_table
 from sklearn.linear_model import LogisticRegression
 
-from foldboard.benchmarks.scoring.statistics import auc
 from foldboard.benchmarks.writeup import standin
 from foldboard.features.recipe import FeatureSet, Recipe
 from foldboard.features.rules import Rule, Structure
