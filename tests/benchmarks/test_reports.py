@@ -193,13 +193,13 @@ def test_changes_list_the_rows_that_moved_or_take_one_line():
 
 def test_segments_and_tuning_are_brief_in_the_terminal_and_whole_on_the_page():
     within = [row("b", 0.8), row("a", 0.7, gap=(-0.1, 0.01, "worse"))]
-    segments = [records.Segment(value=f"site{i}", size=50, rows=within) for i in range(15)]
+    segments = [records.Segment(value=f"site{i}", size=50, rows=within) for i in range(3)]
     segments.append(records.Segment(value="tiny", size=2, rows=[], reason="too few rows"))
     chosen = [["m(kind='x y', depth=3)", "m(depth=4)"], ["m(depth=5)"]]
     result = board([row("a", chosen=chosen)], by=records.Segments(column="site", segments=segments))
     text, html = printed(result), page.render(records.RunRecords(leaderboard=result), None)
     assert "site0 50 b 0.80000 -0.10000 worse" in words(text)
-    assert "site14" not in text and "site = site14" in html
+    assert "0.70000" not in text and html.count(">0.70000<") == 3
     assert all("tiny not scored: too few rows" in report for report in (text, html))
     pasted = next(line for line in text.splitlines() if "chose" in line)
     assert shlex.split(pasted)[-1] == chosen[0][0]

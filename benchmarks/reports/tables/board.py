@@ -14,7 +14,6 @@ from foldboard.benchmarks.reports.wording import (
 )
 
 LEAST_WEIGHT = 0.005  # a smaller one would be printed as 0.00
-MOST_SEGMENTS = 12  # in the terminal; the page has them all
 
 
 def scored_rows(rows: list[BoardRow]) -> list[BoardRow]:
@@ -130,10 +129,8 @@ def segments(board: Leaderboard) -> Sheet:
     digits = digits_of(board)
     leader = next((row.name for row in scored_rows(board.rows)), "")
     scorable = [segment for segment in board.by.segments if scored_rows(segment.rows)]
-    rows = [_segment_line(segment, leader, digits) for segment in scorable[:MOST_SEGMENTS]]
+    rows = [_segment_line(segment, leader, digits) for segment in scorable]
     lines = [f"vs best and verdict are of {leader}, the best row overall."] if rows else []
-    if (unshown := len(scorable) - len(rows)) > 0:
-        lines.append(f"report.html has {unshown:,} more, and each segment's whole board.")
     return Sheet(
         f"Best row by {board.by.column}",
         ["segment", "rows", "best row", board.metric_title, "vs best", "verdict"],
