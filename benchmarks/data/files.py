@@ -1,180 +1,141 @@
 """Read one file into a table of untouched text, or of Parquet's own types."""
 
+import codecs
 import csv
-import io
-import re
 import zipfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
 
-from foldboard.benchmarks.limits import check_columns, check_memory
+from foldboard.benchmarks.data.delimited import read_layout, read_rows
+from foldboard.benchmarks.data.frames import as_ids, from_arrow, tidy, without_empty_rows
+from foldboard.benchmarks.data.names import find_column
+from foldboard.benchmarks.limits import check_memory
 from foldboard.features.errors import InputError
 
-SEPARATORS = "\t;|,"  # a tie goes to the first: commas are also decimal marks
-HEAD_BYTES = 1 << 18
+__all__ = ["as_ids", "column_names", "find_column", "read_table", "tidy", "without_empty_rows"]
+
+TEXT = (".csv", ".tsv", ".txt", ".arff")
 PARQUET = (".parquet", ".pq")
+WORKBOOK = (".xlsx", ".xlsm")
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+TABLE_SUFFIXES = (*TEXT, *PARQUET, *WORKBOOK, *CODECS, ".zip")
+
+MEMORY_A_BYTE = 4  # the text, Arrow's offsets, and the typed table beside them
+NUMBER_BYTES = 8
+UNPACKING_STEP = 1 << 25  # bytes between two estimates of a packed file's full size
+WORKBOOK_HEAD_ROWS = 250  # enough to find the header
 
 
-@dataclass(frozen=True)
-class Layout:
-    separator: str
-    names: list[str]
-    lines_to_skip: int
-    spaced_quotes: bool
+def column_names(path: Path, encoding: str = "utf-8") -> list[str]:
+    """The names, without reading the rows, so that a wrong one is refused at once."""
+    suffix = path.suffix.lower()
+    with _explained(path, encoding):
+        if suffix in PARQUET:
+            import pyarrow.parquet
+
+            return list(from_arrow(pyarrow.parquet.read_schema(path).empty_table()).columns)
+        if suffix in WORKBOOK:
+            sheet = _sheet_as_text(path, WORKBOOK_HEAD_ROWS)
+            return read_layout(partial(pa.BufferReader, sheet), path.name).names
+        return read_layout(lambda: _as_utf8(_open(path), encoding), path.name).names
 
 
-def column_names(path: Path) -> list[str]:
-    """Without reading the rows, so that a wrong name is refused at once."""
-    with _explained(path):
-        if path.suffix.lower() in PARQUET:
-            return clean_names(pyarrow.parquet.read_schema(path).names)
-        return _layout(path).names
-
-
-def read_table(path: Path) -> pd.DataFrame:
-    with _explained(path):
-        check_memory(_unpacked_bytes(path) * 4, f"Reading {path.name}")
-        if path.suffix.lower() in PARQUET:
-            return tidy(pd.read_parquet(path))
-        return _read_text(path, _layout(path))
-
-
-def tidy(table: pd.DataFrame) -> pd.DataFrame:
-    """A user's DataFrame with checked names, and a named index as columns."""
-    named = any(name is not None and name not in table.columns for name in table.index.names)
-    table = table.reset_index(drop=not named)
-    return table.set_axis(clean_names([str(name) for name in table.columns]), axis="columns")
-
-
-def clean_names(names: Sequence[str]) -> list[str]:
-    check_columns(len(names))
-    cleaned = [name.strip() or f"column {i + 1}" for i, name in enumerate(names)]
-    for name, count in Counter(cleaned).items():
-        if count > 1:
-            raise InputError(f"The header has {name!r} {count} times. Rename or remove the copy.")
-    return cleaned
-
-
-def find_column(wanted: str, names: Sequence[str], where: str) -> str:
-    """The column of that name, or the only one that differs from it just in case."""
-    wanted = str(wanted).strip()
-    alike = [name for name in names if name.casefold() == wanted.casefold()]
-    if wanted in names or len(alike) == 1:
-        return wanted if wanted in names else alike[0]
-    close = alike or get_close_matches(wanted, names, 1)
-    listed = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
-    hint = f"Did you mean {close[0]!r}?" if close else f"It has: {listed}"
-    raise InputError(f"{where} has no column {wanted!r}. {hint}")
+def read_table(path: Path, encoding: str = "utf-8") -> pd.DataFrame:
+    """The file's rows. Those that are blank but have their separators are kept."""
+    suffix = path.suffix.lower()
+    with _explained(path, encoding):
+        if suffix in PARQUET:
+            return _read_parquet(path)
+        if suffix in WORKBOOK:
+            return read_rows(partial(pa.BufferReader, _sheet_as_text(path)), path.name)
+        if suffix in CODECS:
+            content = _unpacked(path)
+            return read_rows(lambda: _as_utf8(pa.BufferReader(content), encoding), path.name)
+        _check_room(path, _zipped_bytes(path) if suffix == ".zip" else path.stat().st_size)
+        return read_rows(lambda: _as_utf8(_open(path), encoding), path.name)
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explained(path: Path, encoding: str) -> Iterator[None]:
+    """Turn the libraries' errors into one line."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path.name} is a workbook. Save the sheet as CSV UTF-8.")
+    if path.suffix.lower() in (".xls", ".ods"):
+        raise InputError(f"{path.name} is not an .xlsx workbook. Save it as one, or as CSV UTF-8.")
+    try:
+        "".encode(encoding)
+    except LookupError as error:
+        raise InputError(f"--encoding takes a name such as cp1252; not {encoding!r}.") from error
     try:
         yield
     except (UnicodeError, pa.ArrowException, OSError, csv.Error, zipfile.BadZipFile) as error:
         if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-            raise InputError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8.") from error
-        raise InputError(f"Cannot read {path.name}: {str(error)[:200]}") from error
+            raise InputError(
+                f"{path.name} is not {encoding.upper()} text. Name its encoding, as in "
+                "--encoding cp1252 or --encoding utf-16, or save it as CSV UTF-8."
+            ) from error
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(f"Cannot read {path.name}: {reason}") from error
 
 
-def _open(path: Path) -> IO[bytes]:
+def _open(path: Path) -> pa.NativeFile:
     if path.suffix.lower() != ".zip":
-        return pa.input_stream(path)  # unpacks .gz, .bz2 and .zst
+        return pa.input_stream(path, CODECS.get(path.suffix.lower()))
     with zipfile.ZipFile(path) as archive:
         files = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
         if len(files) != 1:
             raise InputError(f"{path.name} holds {len(files)} files. Unpack it into a folder.")
-        return archive.open(files[0])
+        return pa.PythonFile(archive.open(files[0]), "r")
 
 
-def _unpacked_bytes(path: Path) -> int:
-    """Tables pack to about a quarter."""
-    packed = path.suffix.lower() in (".zip", ".gz", ".bz2", ".zst", *PARQUET)
-    return path.stat().st_size * (4 if packed else 1)
+def _as_utf8(stream: pa.NativeFile, encoding: str) -> IO[bytes]:
+    return pa.transcoding_input_stream(stream, codecs.lookup(encoding).name, "utf-8")
 
 
-def _layout(path: Path) -> Layout:
-    """The separator that gives most lines one width, and the first line that fills that width."""
-    with _open(path) as stream:
-        head = b""
-        while head.count(b"\n") < 20 and len(head) <= HEAD_BYTES * 32:  # wide rows take more
-            if not (more := stream.read(HEAD_BYTES)):
-                break
-            head += more
-        if stream.read(1):
-            head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
-    text = head.decode("utf-8-sig")
-    best: tuple[int, int, str, list[tuple[int, list[str]]]] = (0, 0, "", [])
-    for separator in SEPARATORS:
-        if separator not in text:
-            continue
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-        )
-        rows = [(reader.line_num, row) for row in _until_malformed(reader) if "".join(row).strip()]
-        for width, count in Counter(len(row) for _, row in rows if len(row) > 1).most_common(1):
-            if count > best[0]:
-                best = count, width, separator, rows
-    _, width, separator, rows = best
-    filled = [{i for i, cell in enumerate(row) if cell.strip()} for _, row in rows]
-    used = set().union(*(f for f, (_, row) in zip(filled, rows, strict=True) if len(row) == width))
-    for cells, (line, row) in zip(filled, rows, strict=True):
-        if len(cells) >= max(2, len(used) - max(1, len(used) // 4)):
-            if len(row) <= max(used) or max(cells) >= width:
-                raise InputError(
-                    f"Line {line} of {path.name} has {len(row)} cells, but most lines have {width}."
-                )
-            names = clean_names([*row, *[""] * width][:width])
-            return Layout(separator, names, line, f'{separator} "' in text)
-    raise InputError(
-        f"{path.name} has no table: expected a header and rows, with commas, semicolons, tabs "
-        "or bars between the columns."
-    )
+def _check_room(path: Path, unpacked_bytes: float) -> None:
+    check_memory(unpacked_bytes * MEMORY_A_BYTE, f"Reading {path.name}")
 
 
-def _until_malformed(rows: Iterator[list[str]]) -> Iterator[list[str]]:
+def _zipped_bytes(path: Path) -> int:
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def _unpacked(path: Path) -> bytearray:
+    """A packed file's content; refused as soon as the part unpacked shows that it will not fit."""
+    content = bytearray()
+    with pa.OSFile(str(path)) as packed:
+        stream = pa.CompressedInputStream(packed, CODECS[path.suffix.lower()])
+        while part := stream.read(UNPACKING_STEP):
+            content += part
+            _check_room(path, len(content) * packed.size() / packed.tell())
+    return content
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    import pyarrow.parquet
+
+    about = pyarrow.parquet.read_metadata(path)
+    stored = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+    # Repeated values are stored once, so the cells may come to far more than the file holds.
+    cells = about.num_rows * about.num_columns
+    check_memory(2 * max(stored, cells * NUMBER_BYTES), f"Reading {path.name}")
+    return from_arrow(pyarrow.parquet.read_table(path))
+
+
+def _sheet_as_text(path: Path, rows: int | None = None) -> bytes:
+    """A workbook's first sheet as CSV, in which titles and notes are then passed over as usual."""
+    _check_room(path, _zipped_bytes(path))
     try:
-        yield from rows
-    except csv.Error:  # under the wrong separator, a quote may never close
-        return
-
-
-def _read_text(path: Path, layout: Layout) -> pd.DataFrame:
-    def skip_notes(row: pyarrow.csv.InvalidRow) -> str:
-        cells = [cell for cell in row.text.split(layout.separator) if cell.strip()]
-        return "skip" if len(cells) <= 1 else "error"
-
-    with _open(path) as stream:
-        source = stream
-        if layout.spaced_quotes:  # Arrow sees a quote only straight after the separator
-            gap = b"(?<=" + re.escape(layout.separator.encode()) + b') +(?=")'
-            source = io.BytesIO(re.sub(gap, b"", stream.read()))
-        table = pyarrow.csv.read_csv(
-            source,
-            pyarrow.csv.ReadOptions(
-                column_names=layout.names, skip_rows=layout.lines_to_skip, block_size=1 << 23
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=skip_notes
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(layout.names, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
+        sheet = pd.read_excel(
+            path, header=None, nrows=rows, dtype=object, na_filter=False, engine="openpyxl"
         )
-    return table.to_pandas()
+    except (KeyError, ValueError, SyntaxError) as error:  # a part is missing, or is not XML
+        raise InputError(f"Cannot read {path.name} as a workbook: {error}") from error
+    return sheet.to_csv(header=False, index=False).encode()

@@ -1,149 +1,170 @@
 """What each column of the training table is, so that any later rows are read the same way."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
+import msgspec
 import pandas as pd
 
-from foldboard.benchmarks.data.files import find_column, tidy
-from foldboard.benchmarks.data.labels import Labels
-from foldboard.benchmarks.usercode.code import Code
+from foldboard.benchmarks.data import agreement
+from foldboard.benchmarks.data.agreement import Profile, Reading
+from foldboard.benchmarks.data.as_typed import UserType, converted, own_type, parsed_type
+from foldboard.benchmarks.data.names import find_columns
 from foldboard.features.errors import InputError
-from foldboard.features.kinds import convert, infer_kind
+from foldboard.features.kinds import AnyFormat, Cells, Number, infer_format
+from foldboard.features.kinds.cells import is_text
+from foldboard.features.kinds.number import DecimalInDoubt
+from foldboard.features.rows import EncoderName, Values
 
-ROW_NUMBER = "row"  # heads a submission when the table has no id
-AN_ID, A_ROW_NUMBER = "an id", "a row number"
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|index|key)$|^id[\W_])|[a-z]I[dD]$")
-SERIAL = r"[A-Za-z]{1,8}[-_ ]?\d{3,}|[0-9a-fA-F-]{24,}"  # C00123, or a hash
+LIST_ROWS = 8  # up to here, cells are read sooner from lists than from pandas' columns
+THREADED_ROWS = 20_000  # from here, threads repay their start
+THREADS = 4
+POINT_ROWS = 1000  # looked through for a decimal point
+
+Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Schema:
-    target: str
-    labels: Labels
-    id: str | None
-    kinds: dict[str, str]  # of the user's columns that are read
-    header: list[str]  # of a submission
-    function: Code | None  # the user's own features
-    added: dict[str, str]  # kinds of the columns that the function adds or changes
+class Typed(NamedTuple):
+    schema: "Schema"
+    table: pd.DataFrame
+    notes: list[str]
+
+
+class Read(NamedTuple):
+    columns: dict[str, Values]
+    notes: list[str]
+
+
+class Schema(msgspec.Struct):
+    """The training table's columns. It is saved with a model."""
+
+    formats: dict[str, AnyFormat]
+    profiles: dict[str, Profile] = {}  # what later rows are checked against
+    user_types: dict[str, UserType] = {}  # what users' own code gets
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Schema":
-        function = Code(**saved["function"]) if saved["function"] else None
-        parts: dict[str, Any] = {"labels": Labels(**saved["labels"]), "function": function}
-        return cls(**saved | parts)
+    def infer(
+        cls, raw: pd.DataFrame, kinds: Mapping[str, str], decimal: str | None = None
+    ) -> Typed:
+        """Decide how each training column is read, and read it. `kinds` are the user's."""
+        cells = dict(raw.items())
+        formats = _infer_formats(cells, kinds, decimal)
+        from_text_file = all(map(is_text, cells.values()))
 
-    def read(self, raw: pd.DataFrame, where: str) -> tuple[pd.DataFrame, pd.Series]:
-        """New rows' features, and their ids."""
-        raw = without_empty_rows(raw)
-        if raw.empty:
-            raise InputError(f"{where} has no rows.")
-        names = list(raw.columns)
-        columns = {name: raw[find_column(name, names, where)] for name in self.kinds}
-        table = convert_all(pd.DataFrame(columns, copy=False), self.kinds)[0]
-        if self.function:
-            table = table.assign(**convert_all(added_by(self.function, table), self.added)[0])
-        if self.id is None:
-            return table, pd.Series(np.arange(len(raw)))
-        return table, as_ids(raw[find_column(self.id, names, where)])
-
-
-def without_empty_rows(raw: pd.DataFrame) -> pd.DataFrame:
-    empty = np.arange(len(raw))
-    for name in raw.columns:
-        cells = raw[name].iloc[empty]
-        blank = cells.isna() | (cells.str.isspace() if cells.dtype == "str" else False)
-        empty = empty[blank.to_numpy()]
-        if not len(empty):
-            return raw
-    return raw.drop(index=empty).reset_index(drop=True)
-
-
-def as_ids(column: pd.Series) -> pd.Series:
-    return column.str.strip() if column.dtype == "str" else column
-
-
-def infer_kinds(raw: pd.DataFrame, given: Mapping[str, str], decimal: str | None) -> dict[str, str]:
-    kinds = {name: given.get(name) or infer_kind(raw[name]) for name in raw.columns}
-    doubtful = [name for name, kind in kinds.items() if kind == "number?"]
-    if doubtful:  # 1,234 or 1.234: the other columns may show which mark this file uses
-        if decimal is None and "number-comma" in kinds.values():
-            decimal = ","
-        for name in doubtful:
-            cells = raw[name].dropna().astype("str")
-            commas = cells[cells.str.contains(",")]
-            if decimal is None and len(commas) and not _shows_points(raw, kinds):
-                raise InputError(
-                    f"In column {name!r}, the comma of {commas.iloc[0]!r} may mark decimals or "
-                    "thousands. Pass --decimal , or --decimal . to say which mark is the decimal."
+        def study(name: str) -> tuple[Reading, Profile, UserType | None]:
+            column = _read_training_column(name, formats[name], cells[name])
+            if from_text_file:
+                return (
+                    column,
+                    column.profile(),
+                    parsed_type(cells[name], column.format, column.values),
                 )
-            kinds[name] = "number-comma" if decimal == "," else "number"
-    return kinds
+            return column, column.profile(), own_type(cells[name])
 
+        schema, values, notes = cls(formats), {}, []
+        for column, profile, user_type in _for_each(study, formats, len(raw)):
+            values[column.name], schema.profiles[column.name] = column.values, profile
+            if user_type:
+                schema.user_types[column.name] = user_type
+            if count := column.unreadable:
+                notes.append(f"{column.name}: {count:,} unreadable or infinite cells are missing")
+        return Typed(schema, pd.DataFrame(values, pd.RangeIndex(len(raw)), copy=False), notes)
 
-def _shows_points(raw: pd.DataFrame, kinds: dict[str, str]) -> bool:
-    numbers = (
-        raw[name].iloc[:1000].astype("str") for name, kind in kinds.items() if kind == "number"
-    )
-    return any(cells.str.contains(".", regex=False).any() for cells in numbers)
+    @property
+    def encoders(self) -> dict[str, EncoderName]:
+        return {name: format.encoder for name, format in self.formats.items()}
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {name: format.kind for name, format in self.formats.items()}
 
-def convert_all(raw: pd.DataFrame, kinds: Mapping[str, str]) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The typed table, and each column's count of cells that could not be used."""
-    columns = [raw[name] for name in kinds]
-    with ThreadPoolExecutor(4) as threads:  # Arrow's casts release the interpreter lock
-        converted = dict(zip(kinds, threads.map(convert, columns, kinds.values()), strict=True))
-    table = pd.DataFrame({name: values for name, (values, _) in converted.items()}, copy=False)
-    return table, {name: unused for name, (_, unused) in converted.items() if unused}
-
-
-def added_by(function: Code, table: pd.DataFrame) -> pd.DataFrame:
-    try:
-        added = function.load()(
-            table.astype(dict.fromkeys(table.select_dtypes("number"), "float64"))
+    def only(self, names: Iterable[str]) -> "Schema":
+        """The schema of these columns, in this order."""
+        formats = {name: self.formats[name] for name in names}
+        return Schema(
+            formats,
+            {name: self.profiles[name] for name in formats if name in self.profiles},
+            {name: self.user_types[name] for name in formats if name in self.user_types},
         )
-    except Exception as error:
-        raise InputError(f"The feature function raised {type(error).__name__}: {error}") from error
-    if not isinstance(added, pd.DataFrame) or not added.index.equals(table.index):
-        raise InputError("The feature function must return a DataFrame with the same rows.")
-    return tidy(added)
+
+    def read(self, raw: pd.DataFrame | Mapping[str, Sequence[Any]], where: str) -> Read:
+        """Read later rows as the training rows were, and check that they are written alike."""
+        given = _cells_by_name(raw)
+        found = find_columns(self.formats, list(given), where)
+        rows = _row_count([given[name] for name in found.values()] or given.values(), where)
+
+        def read_column(name: str) -> tuple[Values, list[str]]:
+            format, cells = self.formats[name], given[found[name]]
+            column = Reading(name, format, cells, *format.read(cells))
+            return column.values, agreement.check(column, self.profiles.get(name), where)
+
+        results = _for_each(read_column, self.formats, rows)
+        columns = {name: values for name, (values, _) in zip(self.formats, results, strict=True)}
+        return Read(columns, [note for _, notes in results for note in notes])
+
+    def as_typed(self, raw: pd.DataFrame) -> pd.DataFrame:
+        """All of `raw` for users' own code, with the names and types of the training table."""
+        by_case = {name.casefold(): name for name in self.formats if name not in raw.columns}
+        columns = {}
+        for given, column in raw.items():
+            name = given if given in self.formats else by_case.get(str(given).casefold(), given)
+            wanted = self.user_types.get(name)
+            columns[name] = converted(column, self.formats[name], wanted) if wanted else column
+        return pd.DataFrame(columns, raw.index, copy=False)
 
 
-def id_reason(name: str, column: pd.Series) -> str | None:
-    """Why this typed column only names rows; None for a feature."""
-    if name.lower() == "id":
-        return AN_ID
-    head = column.iloc[:20_000].dropna()
-    numeric = column.dtype.kind in "iuf"
-    if (
-        column.dtype.kind == "M"
-        or len(head) < 10
-        or (numeric and (head.astype(float) % 1 != 0).any())
-    ):
-        return None
-    distinct = head.nunique()
-    if numeric and distinct >= max(10, len(head) / 20):
-        # Counting up in steps of one is a row number even when every row stands several times.
-        steps = np.diff(head.unique().astype(float))
-        if (steps == 1).all() and (distinct > len(head) / 2 or distinct > 150):
-            return A_ROW_NUMBER
-    if distinct < 0.95 * len(head):
-        return None
-    if ID_NAME.search(name):
-        return AN_ID
-    if numeric:
-        ordered = column.dropna().is_monotonic_increasing or column.dropna().is_monotonic_decreasing
-        dense = float(column.max()) - float(column.min()) < 1.1 * len(column)
-        return A_ROW_NUMBER if ordered or dense else None
-    text = head.astype("str")
-    if text.str.fullmatch(f"({SERIAL})").mean() > 0.95 or (
-        text.is_monotonic_increasing and text.str.contains(r"\d").all()
-    ):
-        return AN_ID
-    if column.dtype == "category" and column.nunique() == len(column):
-        return "different on every row"
-    return None
+def _infer_formats(
+    cells: Mapping[str, pd.Series], kinds: Mapping[str, str], decimal: str | None
+) -> dict[str, AnyFormat]:
+    """Each column's format. Where `1,234` could be either, the other columns show the mark."""
+    formats, doubts = {}, {}
+    for name, column in cells.items():
+        try:
+            formats[name] = infer_format(column, kinds.get(name), decimal)
+        except DecimalInDoubt as doubt:
+            doubts[name] = doubt
+    numbers = {name: each.decimal for name, each in formats.items() if isinstance(each, Number)}
+    if decimal is None and "," in numbers.values():
+        return _infer_formats(cells, kinds, ",")
+    if doubts and not any(_shows_decimal_point(cells[name]) for name in numbers):
+        raise next(iter(doubts.values()))
+    formats |= {name: infer_format(cells[name], decimal=".") for name in doubts}
+    return {name: formats[name] for name in cells}
+
+
+def _shows_decimal_point(column: pd.Series) -> bool:
+    """Whether some cell has a point that cannot be marking thousands."""
+    cells = column.iloc[:POINT_ROWS].dropna().astype("str").tolist()
+    return any("." in cell and Number(",").parse(cell) is None for cell in cells)
+
+
+def _read_training_column(name: str, format: AnyFormat, cells: pd.Series) -> Reading:
+    column = Reading(name, format, cells, *format.read(cells))
+    if agreement.mostly_unreadable(column):
+        example = column.unreadable_examples()[0]
+        raise InputError(f"Column {name!r} should be of kind {format.kind}, but holds {example!r}.")
+    return column
+
+
+def _cells_by_name(raw: pd.DataFrame | Mapping[str, Sequence[Any]]) -> dict[str, Cells]:
+    if isinstance(raw, pd.DataFrame) and len(raw) <= LIST_ROWS:
+        names, columns = raw.columns.tolist(), raw.to_numpy(object).T.tolist()
+        return {str(name).strip(): cells for name, cells in zip(names, columns, strict=True)}
+    return {str(name).strip(): cells for name, cells in raw.items()}
+
+
+def _row_count(columns: Iterable[Cells], where: str) -> int:
+    lengths = set(map(len, columns))
+    if len(lengths) > 1:
+        raise InputError(f"{where} has columns of different lengths.")
+    if not any(lengths):
+        raise InputError(f"{where} has no rows.")
+    return lengths.pop()
+
+
+def _for_each(work: Callable[[str], Result], names: Iterable[str], rows: int) -> list[Result]:
+    if rows < THREADED_ROWS:
+        return [work(name) for name in names]
+    with ThreadPoolExecutor(THREADS) as threads:  # Arrow's casts release the interpreter lock
+        return list(threads.map(work, names))

@@ -1,0 +1,224 @@
+"""Check that later rows, such as the test table's, are written as the training rows were.
+
+New levels, later dates and a few odd cells are ordinary, and get a note. A column that is
+written in another way throughout would give wrong predictions, and is refused.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from foldboard.features.errors import InputError
+from foldboard.features.kinds import AnyFormat, Cells
+from foldboard.features.kinds.cells import count_texts
+from foldboard.features.kinds.number import symbol_of
+from foldboard.features.rows import Values
+
+FEWEST_CELLS = 10  # fewer may be odd by chance, so they are scored with a note
+EXTRA_UNREADABLE = 0.1  # share of filled cells, beyond training's, that shows another spelling
+STRAY_CELLS = 2  # so many unreadable cells are never a pattern, unless they are most of the column
+NEARLY_ALL = 0.9
+SCALE_FACTOR = 10  # a change of unit moves typical values further than drift does
+RENAMED_SHARE = 0.25  # of the cells, in new levels that stand in for vanished ones
+FEW_LEVELS = 12  # among so few, levels do not come and go
+MOST_LEVELS = 20_000  # kept with a saved model; beyond it, new levels are not counted
+EXAMPLES = 3
+EXAMPLE_CELLS = 200  # looked through for examples and symbols
+EXAMPLE_LENGTH = 30
+
+
+class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a training column held. It is saved with a model."""
+
+    examples: list[str]
+    missing_share: float
+    unreadable_share: float = 0.0
+    levels: dict[str, int] | None = None  # of a category, with their counts
+    bounds: tuple[float, float] | None = None  # of numbers, or of dates in microseconds
+    size: float = 0.0  # a number's typical magnitude
+    symbol: str = ""  # the `%` or currency sign on most of its cells
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One column, as it came and as it was read."""
+
+    name: str
+    format: AnyFormat
+    cells: Cells
+    values: Values
+    unreadable: int
+
+    def profile(self) -> Profile:
+        missing = self.missing()
+        filled = len(self.values) - missing + self.unreadable
+        levels = self.level_counts()
+        numbers = self.numbers()
+        return Profile(
+            examples=self.examples(),
+            missing_share=missing / max(1, len(self.values)),
+            unreadable_share=self.unreadable / max(1, filled),
+            levels=levels if 0 < len(levels) <= MOST_LEVELS else None,
+            bounds=(float(numbers.min()), float(numbers.max())) if len(numbers) else None,
+            size=_typical_size(numbers),
+            symbol=self.symbol() if len(numbers) else "",
+        )
+
+    def missing(self) -> int:
+        if isinstance(self.values, np.ndarray):
+            return int(np.count_nonzero(np.isnan(self.values)))
+        return int(np.count_nonzero(self.values.isna()))
+
+    def numbers(self) -> np.ndarray:
+        """The values that are not missing, if they are numbers or dates."""
+        if not isinstance(self.values, np.ndarray):
+            return np.empty(0)
+        missing = np.isnan(self.values)
+        present = self.values[~missing] if np.count_nonzero(missing) else self.values
+        return present.view(np.int64) if present.dtype.kind == "M" else present
+
+    def level_counts(self) -> dict[str, int]:
+        if not isinstance(self.values, pd.Categorical):
+            return {}
+        codes = self.values.codes
+        counts = np.bincount(codes[codes >= 0]).tolist()
+        return dict(zip(self.values.categories.tolist(), counts, strict=True))
+
+    def first_cells(self, among: np.ndarray | None = None) -> list[object]:
+        """The first cells that have a value, or the first among those marked."""
+        rows = np.flatnonzero(~pd.isna(self.values) if among is None else among)[:EXAMPLE_CELLS]
+        if isinstance(self.cells, pd.Series):
+            return self.cells.array.take(rows).tolist()
+        return [self.cells[row] for row in rows]
+
+    def examples(self) -> list[str]:
+        return _shortened(count_texts(self.first_cells()))
+
+    def unreadable_examples(self) -> list[str]:
+        missing = np.flatnonzero(pd.isna(self.values))
+        return _shortened(count_texts(pd.Series(self.cells).iloc[missing]))
+
+    def symbol(self) -> str:
+        return Counter(map(symbol_of, self.first_cells())).most_common(1)[0][0]
+
+
+class _Mismatch(Exception):
+    """What a column holds that the training column did not."""
+
+
+def check(column: Reading, training: Profile | None, where: str) -> list[str]:
+    """Notes on one column of later rows; InputError if it is written in another way."""
+    try:
+        notes = [_check_unreadable(column, training)]
+        if training:
+            notes.append(_check_missing(column, training))
+            notes.append(_check_levels(column, training) or _check_numbers(column, training))
+    except _Mismatch as mismatch:
+        had = f"had {_listed(training.examples)}" if training else f"was {column.format.kind}"
+        raise InputError(
+            f"{where}: column {column.name!r} {mismatch}, but in training it {had}. "
+            f"Write both alike, or train with --drop {column.name!r}."
+        ) from None
+    return [f"{where}, {column.name}: {note}" for note in notes if note]
+
+
+def mostly_unreadable(column: Reading) -> bool:
+    return column.unreadable > max(1, len(column.values) / 2)
+
+
+def _check_unreadable(column: Reading, training: Profile | None) -> str | None:
+    if not column.unreadable:
+        return None
+    filled = len(column.values) - column.missing() + column.unreadable
+    allowed = (training.unreadable_share + EXTRA_UNREADABLE) * filled if training else filled
+    examples = _listed(column.unreadable_examples())
+    if mostly_unreadable(column) or column.unreadable > max(STRAY_CELLS, allowed):
+        raise _Mismatch(
+            f"has {_cells(column.unreadable)} that cannot be read as {column.format.kind}, "
+            f"such as {examples}"
+        )
+    return f"{_cells(column.unreadable)} unreadable or infinite, and so missing: {examples}"
+
+
+def _check_missing(column: Reading, training: Profile) -> str | None:
+    rows, blank = len(column.values), column.missing() - column.unreadable
+    if blank <= rows * (training.missing_share + 0.5):
+        return None
+    if rows >= FEWEST_CELLS and blank > NEARLY_ALL * rows:
+        raise _Mismatch(f"is blank on {blank:,} of {rows:,} rows")
+    return f"{_cells(blank)} blank, of {rows:,}; in training {training.missing_share:.0%} were"
+
+
+def _check_levels(column: Reading, training: Profile) -> str | None:
+    if training.levels is None:
+        return None
+    counts = column.level_counts()
+    new = [level for level in counts if level not in training.levels]
+    if not new:
+        return None
+    filled, in_new = sum(counts.values()), sum(counts[level] for level in new)
+    is_new = np.asarray(pd.Categorical(column.values).isin(new))
+    examples = _listed(_shortened(count_texts(column.first_cells(is_new)) or new))
+    if filled >= FEWEST_CELLS:
+        vanished = [level for level in training.levels if level not in counts]
+        recoded = in_new > filled / 2 and _shapes(new).isdisjoint(_shapes(training.levels))
+        renamed = len(training.levels) <= FEW_LEVELS and _stand_in_for(new, vanished)
+        if recoded or (renamed and in_new > RENAMED_SHARE * filled):
+            raise _Mismatch(f"has {examples} on {in_new:,} of {filled:,} rows")
+    return f"{_cells(in_new)} with a level that training lacks: {examples}"
+
+
+def _shapes(levels: Iterable[str]) -> set[tuple[bool, bool]]:
+    """Whether each level has letters, and whether digits: a new customer has the old ones' shape."""
+    return {(bool(re.search(r"[^\W\d]", level)), bool(re.search(r"\d", level))) for level in levels}
+
+
+def _stand_in_for(new: list[str], vanished: list[str]) -> bool:
+    """As many levels came as went, and not as more of one series, such as `jul` after `jun`."""
+    same_series = set(map(len, new)) <= set(map(len, vanished)) and _shapes(new) <= _shapes(
+        vanished
+    )
+    return len(new) == len(vanished) and not same_series
+
+
+def _check_numbers(column: Reading, training: Profile) -> str | None:
+    numbers = column.numbers()
+    if training.bounds is None or not len(numbers):
+        return None
+    low, high = training.bounds
+    outside = int(np.count_nonzero((numbers < np.float64(low)) | (numbers > np.float64(high))))
+    if len(numbers) >= FEWEST_CELLS and column.format.encoder == "number":
+        smaller, larger = sorted([_typical_size(numbers), training.size])
+        rescaled = 0 < SCALE_FACTOR * smaller < larger
+        symbols = {column.symbol(), training.symbol}
+        other_unit = len(symbols - {""}) == 2 or (rescaled and len(symbols) == 2)
+        if other_unit or (rescaled and outside > NEARLY_ALL * len(numbers)):
+            raise _Mismatch(f"has values in another unit, such as {_listed(column.examples())}")
+    if outside > len(numbers) / 2:
+        return f"{_cells(outside)} outside the range of the training rows"
+    return None
+
+
+def _typical_size(numbers: np.ndarray) -> float:
+    """The median magnitude of a sample of those that are not zero."""
+    sample = numbers[:: 1 + len(numbers) // 1000].astype(np.float64)
+    sizes = np.abs(sample[sample != 0])
+    return float(np.median(sizes)) if len(sizes) else 0.0
+
+
+def _shortened(texts: Iterable[str]) -> list[str]:
+    return [text[:EXAMPLE_LENGTH] for text in islice(texts, EXAMPLES)]
+
+
+def _listed(texts: list[str]) -> str:
+    return ", ".join(map(repr, texts)) or "only blanks"
+
+
+def _cells(count: int) -> str:
+    return "1 cell" if count == 1 else f"{count:,} cells"
