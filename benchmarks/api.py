@@ -1,148 +1,115 @@
 """The Python interface, which the commands are thin layers over."""
 
 import inspect
-import tempfile
-from collections.abc import Callable
-from contextlib import closing
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import ParamSpec
 
-import numpy as np
 import pandas as pd
+from msgspec.structs import asdict
 
-from foldboard.benchmarks.analysis import ablation, claims, discovered, leaderboard, submission
-from foldboard.benchmarks.analysis.experiment import Experiment, Row
+from foldboard.benchmarks import submitting
+from foldboard.benchmarks.analysis import ablation, changes, discovered, leaderboard, segments
+from foldboard.benchmarks.analysis.changes import EarlierRun
+from foldboard.benchmarks.analysis.entries import RESERVED, Entry, board_entries
+from foldboard.benchmarks.analysis.experiment import Row
+from foldboard.benchmarks.analysis.out_of_fold import out_of_fold
+from foldboard.benchmarks.analysis.submission import SubmissionFailed
 from foldboard.benchmarks.data.outside import read_predictions
-from foldboard.benchmarks.data.sources import Source
-from foldboard.benchmarks.engine.folder import RunFolder
-from foldboard.benchmarks.engine.jobs import Table
-from foldboard.benchmarks.engine.pool import local_pool
-from foldboard.benchmarks.engine.specs import RESERVED, Entrant, parse_models
-from foldboard.benchmarks.options import Options
+from foldboard.benchmarks.options import GROUPS, Options
+from foldboard.benchmarks.records import (
+    Ablation,
+    Findings,
+    Leaderboard,
+    Rules,
+    RunRecords,
+)
 from foldboard.benchmarks.reports import page
+from foldboard.benchmarks.reports.recommendation import recommend
 from foldboard.benchmarks.result import Result
-from foldboard.benchmarks.session import Session, describe, open_session
+from foldboard.benchmarks.saved import results
+from foldboard.benchmarks.session import Session, open_session
+from foldboard.benchmarks.writeup import claims
 from foldboard.features.errors import InputError
+
+LAST_RUN = "the last run"
 
 
 def run(options: Options) -> Result:
     """Score models on shared folds. Raises `InputError` before any training on bad input."""
-    entrants = leaderboard.with_students(parse_models(options.models), options)
-    _check_submitted_name(options, entrants)
-    with_test = bool(options.submit) or any(entrant.pseudo for entrant in entrants)
-    writes = ["leaderboard.json", "oof.parquet", "report.html", "rules.json"]
-    writes += ["ablation.json"] if options.ablate else []
-    writes += ["submission.csv", "saved"] if options.submit else []
-
-    with open_session(options, with_test=with_test, writes=writes) as session:
-        experiment, runner = session.experiment, session.experiment.runner
-        if options.submit:
-            submission.check_submittable(experiment.dataset.schema, labels=options.labels)
+    entries = board_entries(options)
+    submitting.check_name(options, entries)
+    with_test = bool(options.submit) or any(entry.variant == "pseudo" for entry in entries)
+    with open_session(options, entries, with_test=with_test, writes=_writes(options)) as session:
+        experiment, dataset = session.experiment, session.prepared.dataset
+        layout = submitting.plan_layout(session, options) if options.submit else None
+        earlier = _earlier_run(session, options.against)
         outside = {}
         if options.predictions is not None:
-            taken = RESERVED | {entrant.name for entrant in entrants}
-            outside = read_predictions(options.predictions, experiment.dataset, taken)
+            taken = RESERVED | {entry.name for entry in entries}
+            outside = read_predictions(options.predictions, dataset, taken)
+        experiment.check_settings(entries)
 
-        rows = leaderboard.build(experiment, entrants, outside)
-        files = _analyses(experiment, rows)
-        problems = [f"{row.name}: {row.reason}" for row in rows if row.status == "failed"]
-        ablated = files.get("ablation", {}).get("rows", [])
-        problems += {f"ablation: {row['reason']}" for row in ablated if "reason" in row}
+        rows = leaderboard.build(experiment, entries, outside, options)
+        board = _board(session, rows, earlier, options)
+        records = _with_analyses(session, board, rows, options)
+        problems = _problems(records)
         submitted = None
-        if options.submit and not runner.interrupted:
+        if layout and not experiment.interrupted:
             try:
-                submitted = submission.submit(experiment, rows, session.folder, session.note)
-            except submission.SubmissionFailed as failure:
+                submitted = submitting.submit(session, options, layout, rows, board.recommendation)
+            except SubmissionFailed as failure:
                 problems.append(f"No submission: {failure}.")
                 session.note(problems[-1])
-        runner.close()
+        experiment.runner.close()
 
-        predictions = leaderboard.out_of_fold(experiment.dataset, rows)
-        files["leaderboard"] |= {"files": list(files), "jobs_trained": runner.trained}
-        result = Result(
-            session.folder.path, files, predictions, submitted, problems, runner.interrupted
+        board.jobs_trained = experiment.runner.trained
+        predictions = out_of_fold(dataset, rows)
+        if not experiment.interrupted:  # a stopped run leaves the last complete results in place
+            _write(session, records, predictions, submitted is not None)
+            experiment.runner.store.prune()
+        if (index := session.sources.train.index) is not None:
+            predictions = predictions.set_axis(index[dataset.source_rows])
+        return Result(
+            session.folder.path, records, predictions, submitted, problems, experiment.interrupted
         )
-        if not runner.interrupted:  # a stopped run leaves the last complete results in place
-            _write(session, result)
-        return result
 
 
-def _analyses(experiment: Experiment, rows: list[Row]) -> dict[str, dict[str, Any]]:
-    """The content of each JSON file."""
-    pairs = leaderboard.comparisons(rows, experiment.scorer)
-    files: dict[str, dict[str, Any]] = {}
-    files["leaderboard"] = {"rows": leaderboard.as_records(rows, pairs), "comparisons": pairs}
-    trained = [row.entrant for row in rows if row.entrant]
-    if any(experiment.discovers(entrant.model) for entrant in trained):
-        files["rules"] = discovered.gather(experiment)
-    if experiment.options.ablate and not experiment.runner.interrupted:
-        families = [rule["family"] for rule in files.get("rules", {}).get("summary", [])]
-        plain = [entrant for entrant in trained if not entrant.pseudo]
-        files["ablation"] = ablation.ablate(experiment, plain, families)
-    heading = describe(experiment)
-    return {name: heading | content for name, content in files.items()}
-
-
-def _write(session: Session, result: Result) -> None:
-    folder = session.folder
-    folder.write("oof.parquet", result.predictions.to_parquet(index=False, use_dictionary=False))
-    for name, content in result.files.items():
-        folder.write_json(f"{name}.json", content)
-    page.write_report(folder, result.files["leaderboard"]["setup"])
-    unwritten = [f"{name}.json" for name in ("rules", "ablation") if name not in result.files]
-    unwritten += ["submission.csv"] if result.submission is None else []
-    if old := [name for name in unwritten if (folder.path / name).exists()]:
-        session.note(f"From an earlier run, and left as they were: {', '.join(old)}.")
-    session.note(f"Results are in {folder.path}; open report.html there.")
-
-
-def check_findings(options: Options) -> dict[str, Any]:
-    """The content of findings.json, written beside a report that includes it."""
-    with open_session(options, with_test=True, writes=["findings.json", "report.html"]) as session:
-        findings = describe(session.experiment)
-        findings |= {"margin": claims.MARGIN, "findings": claims.check_findings(session.experiment)}
-        if session.experiment.runner.interrupted:
+def check_findings(options: Options) -> Findings:
+    """Test the write-up's findings; writes findings.json, and a report that includes it."""
+    writes = [results.file_name(Findings), results.REPORT]
+    with open_session(options, [], with_test=True, writes=writes) as session:
+        findings = claims.check_findings(session.experiment, session.heading)
+        if session.experiment.interrupted:
             raise KeyboardInterrupt
-        session.folder.write_json("findings.json", findings)
-        page.write_report(session.folder, findings["setup"])
+        results.write_record(session.folder, findings)
+        _write_report(session)
         return findings
-
-
-def predict(
-    run_folder: str | Path, rows: pd.DataFrame | str | Path, *, labels: bool | None = None
-) -> pd.DataFrame:
-    """Score new rows with the models that `submit` saved; returns the submission's columns."""
-    folder = RunFolder(Path(run_folder).expanduser())
-    saved = submission.SavedRow.open(folder)
-    source = Source.of(rows)
-    test, ids = saved.schema.read(source.read(), source.label)
-    jobs = saved.jobs(folder)
-    table = Table(test.iloc[:0], np.empty(0), np.empty(0), test=test)
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        closing(local_pool(table, Path(scratch), Path(scratch, "log"), None, None)) as pool,
-    ):
-        results = [future.result() for future in [pool.submit(job, []) for job in jobs]]
-    try:
-        return saved.table(results, ids, labels=saved.labels if labels is None else labels)
-    except submission.SubmissionFailed as failure:
-        raise InputError(f"The saved model could not score these rows: {failure}") from failure
 
 
 Arguments = ParamSpec("Arguments")
 
 
 def _taking(options: Callable[Arguments, Options]) -> Callable[Arguments, Result]:
-    """Gives `compare` the typed signature of `Options`, without writing it twice."""
+    """Gives `compare` the typed signature and the help of `Options`, without writing them twice."""
 
     def compare(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        """Which model is better on this table? Takes the options of the `foldboard` command."""
+        """Score models on shared folds of a table, and say which is really better.
+
+        Each option is the command's of the same name; docs/commands.md says more. Bad input
+        raises `InputError` before any training.
+        """
         result = run(options(*args, **kwargs))
         if result.interrupted:
             print(result)
             raise KeyboardInterrupt
         return result
 
+    described = [f"{f.name}: {f.metadata['flag'].help}" for group in GROUPS for f in fields(group)]
+    arguments = textwrap.indent("\n".join(described), "    ")
+    compare.__doc__ = f"{inspect.getdoc(compare)}\n\nArgs:\n{arguments}"
     compare.__signature__ = inspect.signature(options).replace(return_annotation=Result)  # type: ignore[attr-defined]
     return compare
 
@@ -150,11 +117,99 @@ def _taking(options: Callable[Arguments, Options]) -> Callable[Arguments, Result
 compare = _taking(Options)
 
 
-def _check_submitted_name(options: Options, entrants: list[Entrant]) -> None:
-    names = [entrant.name for entrant in entrants]
-    if options.wants("ensemble") and len({name.removesuffix("+pseudo") for name in names}) > 1:
-        names += ["ensemble", "rank-average"]
-    if isinstance(options.submit, str) and options.submit not in names:
-        raise InputError(
-            f"--submit takes a row of this run ({', '.join(names)}), not {options.submit!r}."
+def _writes(options: Options) -> list[str]:
+    kinds = [Leaderboard, Rules, *([Ablation] if options.ablate else [])]
+    names = [*map(results.file_name, kinds), results.OUT_OF_FOLD, results.REPORT]
+    return names + ([results.SUBMISSION, results.SAVED] if options.submit else [])
+
+
+def _earlier_run(session: Session, against: str | Path | None) -> EarlierRun | None:
+    """The run to compare with: the one that was named, or else this folder's last."""
+    dataset, path = session.prepared.dataset, session.folder.path
+    if against is not None:
+        return EarlierRun.read(Path(against).expanduser(), dataset)
+    if not (path / results.file_name(Leaderboard)).exists():
+        return None
+    try:
+        return EarlierRun.read(path, dataset)
+    except InputError as reason:
+        session.note(str(reason))
+        return None
+
+
+def _board(
+    session: Session, rows: Sequence[Row], earlier: EarlierRun | None, options: Options
+) -> Leaderboard:
+    scorer, heading = session.experiment.scorer, session.heading
+    records, comparisons = leaderboard.standings(rows, scorer)
+    board = Leaderboard(**asdict(heading), rows=records, comparisons=comparisons)
+    board.recommendation = recommend(
+        records,
+        heading.metric_title,
+        heading.higher_is_better,
+        vs_chance=leaderboard.against_chance(rows, scorer),
+    )
+    if earlier and (options.against or not changes.is_repeat(rows, earlier)):
+        board.changes = changes.changes(rows, earlier, scorer, str(options.against or LAST_RUN))
+    if (column := session.prepared.dataset.segments) is not None:
+        board.by = segments.segments(str(column.name), column, rows, scorer)
+    return board
+
+
+def _with_analyses(
+    session: Session, board: Leaderboard, rows: Sequence[Row], options: Options
+) -> RunRecords:
+    experiment, records = session.experiment, RunRecords(leaderboard=board)
+    trained: list[Entry] = [row.entry for row in rows if row.entry and row.score]
+    if any(experiment.discovers(entry.model) for entry in trained):
+        records.rules = discovered.gather(experiment, session.heading)
+    if options.ablate and not experiment.interrupted:
+        records.ablation = ablation.ablate(
+            experiment,
+            [entry for entry in trained if entry.variant is None],
+            [rule.family for rule in records.rules.summary] if records.rules else [],
+            session.heading,
+            every_column=options.ablate == "all",
         )
+    board.files = [name for name, record in asdict(records).items() if record]
+    return records
+
+
+def _problems(records: RunRecords) -> list[str]:
+    rows = records.leaderboard.rows if records.leaderboard else []
+    ablated = records.ablation.rows if records.ablation else []
+    problems = [f"{row.name}: {row.reason}" for row in rows if row.status == "failed"]
+    return problems + sorted({f"ablation: {r.reason}" for r in ablated if r.verdict == "failed"})
+
+
+def _write(session: Session, records: RunRecords, oof: pd.DataFrame, submitted: bool) -> None:
+    folder = session.folder
+    folder.write(results.OUT_OF_FOLD, oof.to_parquet(index=False, use_dictionary=False))
+    for record in filter(None, asdict(records).values()):
+        results.write_record(folder, record)
+    _write_report(session, oof)
+    written = {
+        results.file_name(Rules): records.rules,
+        results.file_name(Ablation): records.ablation,
+        results.SUBMISSION: submitted,
+    }
+    if old := [name for name in written if not written[name] and (folder.path / name).exists()]:
+        session.note(f"From an earlier run, and left as they were: {', '.join(old)}.")
+    session.note(f"Results are in {folder.path}; open report.html there.")
+
+
+def _write_report(session: Session, oof: pd.DataFrame | None = None) -> None:
+    """Of the folder's last leaderboard and last findings, those that belong to this setup."""
+    path, records = session.folder.path, RunRecords()
+    findings = results.find_record(path, Findings)
+    if findings and findings.setup == session.heading.setup:
+        records.findings = findings
+    board = results.find_record(path, Leaderboard)
+    if board and board.setup == session.heading.setup:
+        records.leaderboard = board
+        records.rules = results.find_record(path, Rules) if "rules" in board.files else None
+        if "ablation" in board.files:
+            records.ablation = results.find_record(path, Ablation)
+        if oof is None and (path / results.OUT_OF_FOLD).exists():
+            oof = results.read_out_of_fold(path)
+    session.folder.write(results.REPORT, page.render(records, oof).encode())

@@ -1,4 +1,4 @@
-"""What the commands share: their data options, and errors as one line.
+"""What the commands share: their options, and errors as one line.
 
 Nothing heavy is imported here, so that `--help` answers at once.
 """
@@ -8,105 +8,62 @@ import errno
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from importlib import import_module
 from typing import Any, NoReturn
 
-from foldboard.benchmarks.options import FEATURE_SETS, KINDS, PRESETS, Options
+from foldboard.benchmarks.options import Flag, Options
 from foldboard.benchmarks.text import printable
 from foldboard.features.errors import InputError
 
+SUBCOMMANDS = ("predict", "findings", "suite")
+INTERRUPTED_STATUS = 130
+
+Command = Callable[[list[str]], int]
+
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, prog: str, description: str | None) -> None:
+    def __init__(self, prog: str, description: str | None, epilog: str | None = None) -> None:
         # Options that are not given stay out of the namespace, so `Options` holds the defaults.
-        super().__init__(prog, description=description, argument_default=argparse.SUPPRESS)
+        super().__init__(prog, None, description, epilog, argument_default=argparse.SUPPRESS)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see --help)")
 
-
-def add_shared_options(parser: Parser) -> None:
-    add = parser.add_argument_group("data").add_argument
-    add(
-        "--data",
-        metavar="PATH",
-        help="a table, a Kaggle-style folder or 'kaggle' (default: a generated stand-in)",
-    )
-    add(
-        "--rows",
-        type=int,
-        metavar="N",
-        help="size of the stand-in (200000), or a sample of a table",
-    )
-    add("--test", metavar="FILE", help="rows to pseudo-label and to submit")
-    add("--target", metavar="COL", help="the column to predict")
-    add("--positive", metavar="LABEL", help="the label that counts as 1")
-    add("--id", metavar="COL", help="the column that names the rows")
-    add("--drop", nargs="+", action="extend", metavar="COL", help="columns to leave out")
-    add(
-        "--kind",
-        nargs="+",
-        action="extend",
-        metavar="COL=KIND",
-        help=f"correct a column's kind: {', '.join(KINDS)}",
-    )
-    add(
-        "--decimal",
-        choices=[".", ","],
-        metavar="MARK",
-        help="'.' or ',', for a file where 1,234 could be either",
-    )
-
-    add = parser.add_argument_group("folds").add_argument
-    add("--folds", type=int, metavar="K", help="how many (5)")
-    add("--group", metavar="COL", help="rows with the same value stay in one fold")
-    add("--fold-column", metavar="COL", help="your own folds; overrides every other rule")
-    add(
-        "--time",
-        nargs="?",
-        const=True,
-        metavar="COL",
-        help="train only on earlier rows, by COL or in file order",
-    )
-
-    add = parser.add_argument_group("training").add_argument
-    add(
-        "--features",
-        choices=FEATURE_SETS,
-        help="default: writeup on the competition's columns, else auto",
-    )
-    add(
-        "--feature-function",
-        metavar="FILE.py:NAME",
-        help="your own function from a DataFrame to more columns",
-    )
-    add("--preset", choices=PRESETS, help="writeup: the published recipes and folds, unchanged")
-    add("--seed", type=int, metavar="N", help="governs folds and models (0)")
-    add("--seeds", type=int, metavar="K", help="fits a fold, averaged (1)")
-
-    add = parser.add_argument_group("running").add_argument
-    add("--out", metavar="DIR", help="the run folder (results/runs/NAME)")
-    add("--jobs", type=int, metavar="N", help="local workers (one a core)")
-    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    add("--time-limit", type=float, metavar="SECONDS", help="for one fit; a slower model fails")
-    add("--quiet", action="store_true", help="no progress or notes")
+    def add_groups(self, groups: Iterable[type]) -> None:
+        """An option for each field of these dataclasses."""
+        for group in groups:
+            section = self.add_argument_group(group.__doc__)
+            for declared in fields(group):
+                spelt = "--" + declared.name.replace("_", "-")
+                section.add_argument(
+                    spelt, **_keywords(declared.metadata["flag"], declared.default)
+                )
 
 
-def parse_options(parser: Parser, arguments: list[str] | None) -> Options:
-    given: dict[str, Any] = vars(parser.parse_args(arguments))
+def options_from(given: dict[str, Any]) -> Options:
+    """From what a parser read."""
     for pair in given.get("kind", []):
         if "=" not in pair:
             raise InputError(f"Write --kind as COL=KIND, not {pair!r}.")
-    given["kind"] = dict(pair.rsplit("=", 1) for pair in given.get("kind", []))
-    return Options(**given)
+    return Options(**given | {"kind": dict(pair.rsplit("=", 1) for pair in given.get("kind", []))})
 
 
-def guarded(command: Callable[[], int]) -> int:
+def main() -> int:
+    """The `foldboard` script: a subcommand, or else the leaderboard."""
+    arguments = sys.argv[1:]
+    name = arguments.pop(0) if arguments and arguments[0] in SUBCOMMANDS else "run"
+    return guarded(import_module(f"foldboard.benchmarks.{name}").command, arguments)
+
+
+def guarded(command: Command, arguments: list[str]) -> int:
+    """Run a command, and turn what the user can mend into one line and status 2."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return command()
+        return command(arguments)
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED_STATUS
     except BrokenPipeError:  # piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -122,3 +79,19 @@ def guarded(command: Callable[[], int]) -> int:
             )
     print("error:", printable(problem), file=sys.stderr)
     return 2
+
+
+def _keywords(flag: Flag, default: object) -> dict[str, Any]:
+    """What argparse needs to know of an option."""
+    keywords: dict[str, Any] = {"help": flag.help.replace("%", "%%")}
+    if flag.switch:  # one that is neither on nor off by default also gets --no-NAME
+        action = argparse.BooleanOptionalAction if default is None else "store_true"
+        return keywords | {"action": action}
+    keywords |= {"metavar": flag.metavar, "choices": flag.choices}
+    if flag.limits:
+        keywords["type"] = type(flag.limits[0])
+    if flag.many:
+        keywords |= {"nargs": "+", "action": "extend"}
+    if flag.bare:
+        keywords |= {"nargs": "?", "const": True}
+    return keywords

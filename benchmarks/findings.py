@@ -3,20 +3,21 @@
 import sys
 
 from foldboard.benchmarks import cli
+from foldboard.benchmarks.options import DataOptions, FoldOptions, RunningOptions, TrainingOptions
 
 
-def command() -> int:
-    parser = cli.Parser("python -m benchmarks.findings", __doc__)
-    cli.add_shared_options(parser)
-    options = cli.parse_options(parser, None)
+def command(arguments: list[str]) -> int:
+    parser = cli.Parser("foldboard findings", __doc__)
+    parser.add_groups([DataOptions, FoldOptions, TrainingOptions, RunningOptions])
+    options = cli.options_from(vars(parser.parse_args(arguments)))
 
     from foldboard.benchmarks import api
     from foldboard.benchmarks.reports import tables
 
     findings = api.check_findings(options)
     tables.show([tables.findings(findings)])
-    return int(any(c.get("failed") for f in findings["findings"] for c in f["comparisons"]))
+    return int(any(each.failed for finding in findings.findings for each in finding.comparisons))
 
 
 if __name__ == "__main__":
-    sys.exit(cli.guarded(command))
+    sys.exit(cli.guarded(command, sys.argv[1:]))

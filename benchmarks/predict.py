@@ -1,41 +1,47 @@
-"""Score new rows with the models that a run saved with --submit."""
+"""Score new rows with the model that a run saved with --submit."""
 
 import argparse
 import sys
 from pathlib import Path
 
 from foldboard.benchmarks import cli
+from foldboard.benchmarks.text import printable
 from foldboard.features.errors import InputError
 
 
-def command() -> int:
-    parser = cli.Parser("python -m benchmarks.predict", __doc__)
-    parser.add_argument("run", metavar="RUN_DIR", type=Path)
-    parser.add_argument("file", metavar="FILE", type=Path, help="the rows to score")
-    parser.add_argument(
-        "--out", metavar="CSV", type=Path, default=None, help="default: standard output"
-    )
-    parser.add_argument(
+def command(arguments: list[str]) -> int:
+    parser = cli.Parser("foldboard predict", __doc__)
+    add = parser.add_argument
+    add("run", metavar="RUN_DIR", type=Path)
+    add("file", metavar="FILE", type=Path, help="the rows to score")
+    add("--out", metavar="CSV", type=Path, default=None, help="default: standard output")
+    add(
         "--labels",
         action=argparse.BooleanOptionalAction,
         default=None,
         help="labels or probabilities (as submitted)",
     )
-    given = parser.parse_args()
+    add("--encoding", metavar="NAME", default="utf-8", help="of a text file (utf-8)")
+    given = parser.parse_args(arguments)
     if given.out and given.out.exists() and given.file.exists() and given.out.samefile(given.file):
         raise InputError("--out is the file to score. Choose another name.")
 
-    from foldboard.benchmarks import api
-    from foldboard.benchmarks.analysis.submission import as_csv
+    from foldboard.benchmarks.saved.layout import as_csv
+    from foldboard.benchmarks.saved.model import load
+    from foldboard.benchmarks.saved.output import write_scores
 
-    content = as_csv(api.predict(given.run, given.file, labels=given.labels))
+    model = load(given.run)
+    scores = model.predict(given.file, labels=given.labels, encoding=given.encoding, note=_note)
     if given.out:
-        given.out.parent.mkdir(parents=True, exist_ok=True)
-        given.out.write_bytes(content)
+        write_scores(given.out.expanduser(), as_csv(scores), model.folder, _note)
     else:
-        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.write(as_csv(scores))
     return 0
 
 
+def _note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
 if __name__ == "__main__":
-    sys.exit(cli.guarded(command))
+    sys.exit(cli.guarded(command, sys.argv[1:]))

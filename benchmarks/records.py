@@ -84,6 +84,7 @@ class Comparison(Difference, kw_only=True):
 
 class BoardRow(Struct, kw_only=True):
     name: str
+    model: str = ""  # what it is, whatever its name and settings: lightgbm, mlp+pseudo, ensemble
     status: Status
     reason: str | None = None
     score: float | None = None
@@ -181,6 +182,7 @@ class FoundRule(Struct, kw_only=True):
     weights: list[float]
     thresholds: list[float]
     steps: list[list[float]]  # the target's rate or mean [below, above] each threshold
+    label: int | None = None  # of a multiclass task: the class whose rate `steps` gives
     folds: int | UnsetType = UNSET  # in the summary: how many found it
 
 
@@ -224,6 +226,50 @@ class Finding(Struct, kw_only=True):
 class Findings(Heading, kw_only=True):
     margin: float
     findings: list[Finding]
+
+
+class SuiteResult(Struct, kw_only=True):
+    """One row on one table."""
+
+    name: str
+    error: float  # the distance from a perfect score
+    seconds: float | None
+    published: bool = False
+
+
+class SuiteTable(Struct, kw_only=True):
+    name: str
+    task: TaskName
+    metric: str
+    rows: int
+    folds: int
+    wall_seconds: float  # of its whole run, less any jobs that were stored
+    results: list[SuiteResult]
+
+
+class SuiteRow(Struct, kw_only=True):
+    """One row over all the tables that it has a score on."""
+
+    name: str
+    published: bool
+    tables: int
+    mean_rank: float
+    relative_error: float  # the median, as a multiple of each table's least error
+    wins: int
+    seconds: float | None
+    ahead_of_best: int | None = None  # tables on which it beats the first row
+    p_value: float | None = None  # against the first row, allowing for all pairs
+    verdict: Literal["best", "better", "worse", "unclear"] = "best"
+
+
+class Suite(Struct, kw_only=True):
+    format: int = RESULT_FORMAT
+    name: str
+    fold: int | None  # the one that was scored; None for the mean of all
+    rows: list[SuiteRow]  # by mean rank
+    tables: list[SuiteTable]
+    problems: list[str]
+    versions: dict[str, str]
 
 
 class RunRecords(Struct, kw_only=True):

@@ -1,34 +1,39 @@
 """Gather what discovery found in each fold."""
 
 from collections import defaultdict
-from dataclasses import asdict
-from typing import Any
+
+from msgspec.structs import asdict, replace
 
 from foldboard.benchmarks.analysis.experiment import Experiment
 from foldboard.benchmarks.engine.jobs import Outcome
-from foldboard.features.rules import Structure
+from foldboard.benchmarks.records import FoundBranches, FoundRule, Heading, Rules
 
 
-def gather(experiment: Experiment) -> dict[str, Any]:
+def gather(experiment: Experiment, heading: Heading) -> Rules:
     """The content of rules.json. These jobs are already stored: the models needed them."""
-    outcomes = experiment.runner.run([experiment.discovery(fold) for fold in experiment.folds])
-    found: dict[str, Any] = {"rules": [], "branches": [], "seconds": 0.0}
+    [outcomes] = experiment.run([[experiment.discovery(fold) for fold in experiment.folds]])
+    rules, branches, seconds = [], [], 0.0
     for fold, outcome in enumerate(outcomes):
-        if isinstance(outcome, Outcome):
-            structure = Structure.from_dict(outcome.details)
-            for rule in structure.rules:
-                spelt = {"fold": fold, "expression": rule.expression, "family": rule.family}
-                found["rules"].append(spelt | asdict(rule))
-            found["branches"].append(
-                {"fold": fold, "groups": structure.branches, "edges": structure.edges}
+        if isinstance(outcome, Outcome) and (structure := outcome.facts.structure):
+            rules += [
+                FoundRule(fold=fold, expression=rule.expression, family=rule.family, **asdict(rule))
+                for rule in structure.rules
+            ]
+            branches.append(
+                FoundBranches(fold=fold, groups=structure.branches, edges=structure.edges)
             )
-            found["seconds"] += outcome.seconds
+            seconds += outcome.seconds
+    return Rules(
+        **asdict(heading), rules=rules, branches=branches, summary=_summary(rules), seconds=seconds
+    )
+
+
+def _summary(rules: list[FoundRule]) -> list[FoundRule]:
+    """Each family once, as the fold that found most thresholds has it; the commonest first."""
     families = defaultdict(list)
-    for rule in found["rules"]:
-        families[rule["family"]].append(rule)
-    # Each family is shown as the fold that found most thresholds has it.
-    found["summary"] = [
-        max(rules, key=lambda rule: len(rule["thresholds"])) | {"folds": len(rules)}
-        for rules in sorted(families.values(), key=len, reverse=True)
+    for rule in rules:
+        families[rule.family].append(rule)
+    return [
+        replace(max(family, key=lambda rule: len(rule.thresholds)), folds=len(family))
+        for family in sorted(families.values(), key=len, reverse=True)
     ]
-    return found

@@ -1,27 +1,25 @@
-"""Refit a leaderboard row on all rows, save it, and score new rows from what was saved."""
+"""Refit a leaderboard row on all rows, and save it."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
-import pandas as pd
 
-from foldboard.benchmarks.scoring import blending
-from foldboard.benchmarks.analysis.experiment import Arm, Experiment, Row
-from foldboard.benchmarks.data.schema import ROW_NUMBER, Schema
+from foldboard.benchmarks.analysis import tuning
+from foldboard.benchmarks.analysis.entries import RECOMMENDED, Entry
+from foldboard.benchmarks.analysis.experiment import Experiment, Row
+from foldboard.benchmarks.analysis.preset import Preset
+from foldboard.benchmarks.data.table import Part
 from foldboard.benchmarks.engine.folder import RunFolder
-from foldboard.benchmarks.engine.jobs import Failure, Outcome, Score
-from foldboard.benchmarks.engine.specs import ModelSpec
-from foldboard.benchmarks.engine.store import digest, versions
-from foldboard.features.errors import InputError
-from foldboard.features.kinds import AS_TYPED
-from foldboard.models.contract import Preset
+from foldboard.benchmarks.engine.jobs import Failure, Fit, Outcome, Predict
+from foldboard.benchmarks.records import Recommendation
+from foldboard.benchmarks.saved import storage
+from foldboard.benchmarks.saved.combining import rank_scale
+from foldboard.benchmarks.saved.manifest import SavedMember
+from foldboard.benchmarks.scoring import blending
+from foldboard.benchmarks.scoring.scorer import Scorer
 
-MANIFEST = "saved/manifest.json"
-MANIFEST_FORMAT = 2
-PUBLISHED_SEEDS = {"mlp": [0, 5, 10, 15, 20, 25, 30, 42, 50, 52], "two-branch": list(range(10))}
 FINAL_SEEDS = 3
 LEAST_WEIGHT = 0.01  # a member with less is not worth its training time
 
@@ -31,217 +29,117 @@ class SubmissionFailed(Exception):
 
 
 @dataclass(frozen=True)
-class Member:
-    name: str
+class Share:
+    """A trained row's part in the submitted one."""
+
+    entry: Entry
     weight: float
-    model: ModelSpec
-    fits: list[dict[str, Any]]  # one a seed: seed, folder, and its files' checksums
+    out_of_fold: np.ndarray  # [scored rows, outputs]
 
 
 @dataclass(frozen=True)
-class SavedRow:
-    name: str
-    preset: Preset
-    scale: blending.Scale  # on which members are averaged
-    schema: Schema
-    members: list[Member]
-    labels: bool
-
-    @classmethod
-    def open(cls, folder: RunFolder) -> "SavedRow":
-        saved = folder.read_json(MANIFEST)
-        if saved is None:
-            raise InputError(f"{folder.path} has no saved model. Run with --submit first.")
-        if saved.get("format") == 1:
-            _migrate_format_1(saved)
-        if saved.get("format") != MANIFEST_FORMAT:
-            raise InputError(f"{folder.path} has format {saved.get('format')}; upgrade foldboard.")
-        members = [
-            Member(**m | {"model": ModelSpec.from_dict(m["model"])}) for m in saved["members"]
-        ]
-        schema = Schema.from_dict(saved["schema"])
-        return cls(saved["name"], saved["preset"], saved["scale"], schema, members, saved["labels"])
-
-    def jobs(self, folder: RunFolder) -> list[Score]:
-        def read(path: str, checksum: str) -> bytes:
-            file = folder.path / path
-            if not file.is_file() or digest([content := file.read_bytes()]) != checksum:
-                raise InputError(f"{file} is missing or damaged. Run with --submit again.")
-            return content
-
-        return [
-            Score(
-                m.model,
-                self.preset,
-                None,
-                {n: read(f"{fit['folder']}/{n}", c) for n, c in fit["files"].items()},
-            )
-            for m in self.members
-            for fit in m.fits
-        ]
-
-    def table(
-        self, results: list[Outcome | Failure], ids: pd.Series, *, labels: bool
-    ) -> pd.DataFrame:
-        """The submission, from the outcomes of `jobs`."""
-        outcomes = iter(_succeeded(results))
-        seeds = [np.array([next(outcomes).predictions for _ in m.fits]) for m in self.members]
-        # Ranks say nothing about which side of one half a row is on.
-        seed_scale: blending.Scale = (
-            "rank"
-            if self.preset == "writeup" and self.scale != "logit" and not labels
-            else "probability"
-        )
-        members = np.array([blending.blend(each, np.ones(len(each)), seed_scale) for each in seeds])
-        scale = "probability" if labels and self.scale == "rank" else self.scale
-        values = blending.blend(members, np.array([m.weight for m in self.members]), scale)
-        if labels:
-            check_labels(self.schema)
-            values = np.where(
-                values > 0.5, self.schema.labels.positive, str(self.schema.labels.negative)
-            )
-        return pd.DataFrame({0: ids.to_numpy(), 1: values}).set_axis(
-            self.schema.header, axis="columns"
-        )
+class Refitted:
+    members: list[SavedMember]
+    test_predictions: list[np.ndarray]  # [fits, test rows, outputs] a member; none without a test
 
 
-def _migrate_format_1(saved: dict[str, Any]) -> None:
-    for kinds in (saved["schema"]["kinds"], saved["schema"]["added"]):
-        kinds |= {name: AS_TYPED for name, kind in kinds.items() if kind == "category"}
-    saved["format"] = 2
-
-
-def check_labels(schema: Schema) -> None:
-    if schema.labels.negative is None:
-        raise InputError("--labels needs a target with two labels; this one has more.")
-
-
-def check_submittable(schema: Schema, *, labels: bool) -> None:
-    if schema.labels.guessed:
-        raise InputError(
-            f"--submit needs --positive {schema.labels.positive!r} or {schema.labels.negative!r}: "
-            "an inverted submission would look just as good on this leaderboard."
-        )
-    if len(schema.header) != 2:
-        raise InputError("The sample submission must have two columns: an id and the prediction.")
-    if schema.id is None and schema.header[0] != ROW_NUMBER:
-        raise InputError(
-            f"No column holds the sample submission's {schema.header[0]!r}. Pass --id."
-        )
-    if labels:
-        check_labels(schema)
-
-
-def as_csv(table: pd.DataFrame) -> bytes:
-    return table.to_csv(index=False, lineterminator="\n").encode()
-
-
-def submit(
-    experiment: Experiment, rows: list[Row], folder: RunFolder, note: Callable[[str], None]
-) -> pd.DataFrame | None:
-    options, dataset = experiment.options, experiment.dataset
-    row = _chosen(rows, options.submit, options.preset)
-    chosen = _members(experiment, row, rows)
-    fits = [
-        [
-            experiment.fit(Arm(m.entrant), None, seed, keep=True)
-            for seed in _seeds(experiment, m.entrant.model)
-        ]
-        for m, _ in chosen
-        if m.entrant
-    ]
-    flat = [fit for member in fits for fit in member]
-    scores = [Score(fit.model, fit.preset, fit) for fit in flat if dataset.test_ids is not None]
-    results = experiment.runner.run([*flat, *scores])
-
-    outcomes, members = iter(_succeeded(results)), []
-    for (member, weight), jobs in zip(chosen, fits, strict=True):
-        records = [_write_fit(folder, job.seed, next(outcomes).files) for job in jobs]
-        members.append(Member(member.name, weight, jobs[0].model, records))
-    scales: dict[str, blending.Scale] = {"ensemble": "logit", "rank-average": "rank"}
-    saved = SavedRow(
-        row.name,
-        options.preset,
-        scales.get(row.name, "probability"),
-        dataset.schema,
-        members,
-        options.labels,
-    )
-    earlier = _saved_files(folder)
-    folder.write_json(MANIFEST, asdict(saved) | {"format": MANIFEST_FORMAT, "versions": versions()})
-    for name in earlier - _saved_files(folder):
-        with suppress(OSError):
-            (folder.path / name).unlink()
-            (folder.path / name).parent.rmdir()
-    note(f"Refitted {row.name} on all rows, and saved it in {folder.path / 'saved'}.")
-    if dataset.test_ids is None:
-        note("There is no test table (see --test), so there is no submission.csv.")
-        return None
-    table = saved.table(results[len(flat) :], dataset.test_ids, labels=options.labels)
-    folder.write("submission.csv", as_csv(table))
-    return table
-
-
-def _chosen(rows: list[Row], wanted: str | bool, preset: Preset) -> Row:
+def choose_row(
+    rows: Sequence[Row], wanted: str | bool, preset: Preset, advice: Recommendation | None
+) -> Row:
+    """The row of that name, or the best that can be refitted and whose scores are no ranks."""
+    if wanted == RECOMMENDED and advice and all(row.name != wanted for row in rows):
+        wanted = advice.cheapest
     if isinstance(wanted, str):
         candidates = [row for row in rows if row.name == wanted]
-    elif preset == "writeup":  # its procedure has no variants
-        candidates = [row for row in rows if row.entrant and not row.entrant.pseudo]
+    elif preset.submits_variants:
+        candidates = [row for row in rows if row.entry or row.blend == "weighted"]
     else:
-        candidates = [row for row in rows if row.entrant or "weights" in row.details]
+        candidates = [row for row in rows if row.entry and row.entry.variant is None]
     if not candidates or not candidates[0].score:
-        raise SubmissionFailed(
-            f"{wanted if isinstance(wanted, str) else 'the best row'} has no score"
-        )
+        name = wanted if isinstance(wanted, str) else "the best row"
+        raise SubmissionFailed(f"{name} has no score")
     return candidates[0]
 
 
-def _members(experiment: Experiment, row: Row, rows: list[Row]) -> list[tuple[Row, float]]:
-    """Predictions made elsewhere cannot be refitted, so a submitted ensemble goes without."""
-    members = [m for m in rows if m.entrant and m.name in row.details.get("weights", [row.name])]
+def shares_of(row: Row, rows: Sequence[Row], scorer: Scorer) -> list[Share]:
+    """Predictions made elsewhere cannot be refitted, so a submitted blend goes without them."""
+    names = row.weights or [row.name]
+    members = [(m.entry, m.predictions[scorer.scored]) for m in rows if m.entry and m.name in names]
     if not members:
         raise SubmissionFailed(f"{row.name} was not trained here, so it cannot be refitted")
     weights = np.full(len(members), 1 / len(members))
-    if row.name == "ensemble":
-        scored = experiment.scorer.scored
-        predictions = np.array([member.predictions[scored] for member in members])
-        weights = blending.fit_weights(predictions, experiment.scorer.labels[scored])
+    if row.blend == "weighted":
+        each = np.array([predictions for _, predictions in members])
+        weights = blending.fit_weights(scorer.task, each, scorer.labels[scorer.scored])
     return [
-        (m, float(w))
-        for m, w in zip(members, weights, strict=True)
-        if w >= min(LEAST_WEIGHT, weights.max())
+        Share(entry, float(weight), predictions)
+        for (entry, predictions), weight in zip(members, weights, strict=True)
+        if weight >= min(LEAST_WEIGHT, weights.max())
     ]
 
 
-def _seeds(experiment: Experiment, model: ModelSpec) -> list[int]:
-    options = experiment.options
-    offsets = list(range(max(FINAL_SEEDS, options.seeds)))
-    if options.preset == "writeup":
-        offsets = PUBLISHED_SEEDS.get(model.adapter, offsets)
-    return [options.seed + offset for offset in offsets]
+def refit(
+    experiment: Experiment, row: Row, shares: Sequence[Share], trials: int | None, folder: RunFolder
+) -> Refitted:
+    """Train each share on all rows, and write its files. The manifest is the caller's to write."""
+    fits = _final_fits(experiment, [share.entry for share in shares], trials)
+    has_test = experiment.table.test is not None
+    predicts = [[Predict(fit) for fit in each if has_test] for each in fits]
+    outcomes = [_succeeded(results) for results in experiment.run([*fits, *predicts])]
+    fitted, predicted = outcomes[: len(fits)], outcomes[len(fits) :]
+
+    ranks_seeds = experiment.preset.ranks_seeds and row.blend is None
+    ranks_seeds = ranks_seeds and experiment.scorer.metric.order_only
+    ranks_seeds = ranks_seeds and experiment.table.task.outputs == 1
+    members = []
+    for share, jobs, done, tested in zip(shares, fits, fitted, predicted, strict=True):
+        saved_fits = [
+            storage.write_fit(folder, job.seed, job.model.settings, outcome.files)
+            for job, outcome in zip(jobs, done, strict=True)
+        ]
+        if ranks_seeds:  # among the test rows, as the write-up has it
+            references = [o.predictions for o in tested] or [share.out_of_fold] * len(jobs)
+            saved_fits = [
+                msgspec.structs.replace(fit, ranked=rank_scale(reference))
+                for fit, reference in zip(saved_fits, references, strict=True)
+            ]
+        members.append(
+            SavedMember(
+                name=share.entry.name,
+                weight=share.weight,
+                adapter=share.entry.model.adapter,
+                code=share.entry.model.code,
+                fits=saved_fits,
+                ranked=rank_scale(share.out_of_fold) if row.blend == "rank" else None,
+            )
+        )
+    tests = [np.array([outcome.predictions for outcome in each]) for each in predicted if each]
+    return Refitted(members, tests)
 
 
-def _write_fit(folder: RunFolder, seed: int, files: dict[str, bytes]) -> dict[str, Any]:
-    """Named by content, so that the last saved model stays whole until the manifest changes."""
-    place = f"saved/{digest(files.values())[:12]}"
-    for name, content in files.items():
-        folder.write(f"{place}/{name}", content)
-    return {
-        "seed": seed,
-        "folder": place,
-        "files": {name: digest([content]) for name, content in files.items()},
-    }
+def _final_fits(
+    experiment: Experiment, entries: Sequence[Entry], trials: int | None
+) -> list[list[Fit]]:
+    tuned = [entry for entry in entries if entry.variant == "tuned"]
+    searches = {s.entry.name: s for s in tuning.search(experiment, tuned, trials or 0, [None])}
+    fits = []
+    for entry in entries:
+        offsets = experiment.preset.submitted_seeds.get(entry.model.adapter)
+        offsets = offsets or range(max(FINAL_SEEDS, experiment.seeds))
+        search = searches.get(entry.name)
+        if search and not search.trials:
+            raise SubmissionFailed(search.failures[0].reason)
+        settings = search.trials if search else [{}]
+        # A tuned row spreads its seeds over its settings.
+        jobs = [
+            experiment.fit(entry, Part(None), experiment.seed + offset, settings[i % len(settings)])
+            for i, offset in enumerate(offsets)
+        ]
+        fits.append([replace(job, keep=True) for job in jobs])
+    return fits
 
 
-def _saved_files(folder: RunFolder) -> set[str]:
-    members = (folder.read_json(MANIFEST) or {}).get("members", [])
-    names = {
-        f"{fit['folder']}/{name}" for m in members for fit in m["fits"] for name in fit["files"]
-    }
-    return {name for name in names if name.startswith("saved/") and ".." not in name}
-
-
-def _succeeded(results: list[Outcome | Failure]) -> list[Outcome]:
+def _succeeded(results: Sequence[Outcome | Failure]) -> list[Outcome]:
     for result in results:
         if isinstance(result, Failure):
             raise SubmissionFailed(result.reason)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from foldboard.benchmarks.data.files import find_column
+from foldboard.benchmarks.data.names import find_columns
 from foldboard.benchmarks.data.schema import Schema
 from foldboard.benchmarks.usercode.code import Code
 from foldboard.benchmarks.usercode.features import FittedTransformer
@@ -57,9 +57,8 @@ class Selection(msgspec.Struct, frozen=True):
     noise: bool = False
 
     def transform(self, table: pd.DataFrame) -> pd.DataFrame:
-        names = list(table.columns)
-        chosen = table[[find_column(name, names, "The table") for name in self.columns]]
-        chosen = chosen.set_axis(self.columns, axis="columns")
+        found = find_columns(self.columns, list(table.columns), "The table")
+        chosen = table[list(found.values())].set_axis(self.columns, axis="columns")
         for name, value in self.held_constant.items():
             chosen[name] = pd.Series(value, chosen.index, chosen[name].dtype)
         if self.noise:

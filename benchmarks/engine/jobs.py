@@ -113,7 +113,7 @@ class Discover(Job):
 
     @property
     def imports(self) -> tuple[str, ...]:
-        return ("foldboard.features.discovery",)
+        return ("foldboard.features.discovery", "lightgbm")
 
     @property
     def libraries(self) -> tuple[str, ...]:

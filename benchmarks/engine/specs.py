@@ -44,5 +44,12 @@ class ModelSpec:
         if self.code:
             from foldboard.models import plugin
 
-            return plugin.Adapter(self.code.load(), task, self.settings, seed=seed, trial=trial)
+            return plugin.Adapter(
+                self.code.load(),
+                task,
+                self.settings,
+                seed=seed,
+                trial=trial,
+                unpickle=self.code.unpickle,
+            )
         return registry.adapter_of(self.adapter)(task, self.settings, seed=seed, trial=trial)

@@ -1,91 +1,114 @@
 """The write-up's eight findings, each as comparisons with a computed verdict."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from foldboard.benchmarks.analysis.experiment import Arm, Experiment, Row
-from foldboard.benchmarks.analysis.leaderboard import ensembles
-from foldboard.benchmarks.scoring.statistics import Difference
-from foldboard.benchmarks.engine.specs import BUILT_IN, parse_models
+from msgspec.structs import asdict
 
-MARGIN = 0.0001  # about the distance from 1st to 9th place
+from foldboard.benchmarks.analysis.entries import Entry, parse_models
+from foldboard.benchmarks.analysis.experiment import Experiment, Row
+from foldboard.benchmarks.analysis.leaderboard import best_first, blends
+from foldboard.benchmarks.records import (
+    Difference,
+    Evidence,
+    Finding,
+    Findings,
+    FindingVerdict,
+    Heading,
+)
+from foldboard.benchmarks.writeup.preset import WRITEUP
+from foldboard.features.errors import InputError
+
+MARGIN = 0.0001  # AUC; about the distance from 1st to 9th place
 BEST_SINGLE = "the best single model"
+SINGLES = ("logistic", "xgboost", "lightgbm", "mlp", "two-branch", "mlp+pseudo")
+ABLATED = ("letters", "unique", "interactions")
 
-Claim = Literal["gains", "gains little", "changes little"]
-Verdict = Literal["holds", "does not hold", "inconclusive"]
+Effect = Literal["gains", "gains little", "changes little"]
+RANGES: dict[Effect, tuple[float, float]] = {
+    "gains": (0, 1),
+    "gains little": (-1, MARGIN),
+    "changes little": (-MARGIN, MARGIN),
+}
+GRAVEST_FIRST: tuple[FindingVerdict, ...] = ("does not hold", "inconclusive", "holds")
 
 
 @dataclass(frozen=True)
-class Finding:
+class Claim:
     number: int | None  # None: measured beside the write-up's own
     text: str
-    claim: Claim  # about the first of each pair, against the second
+    effect: Effect  # of the first of each pair, against the second
     pairs: list[tuple[str, str]]
 
 
-FINDINGS = [
-    Finding(
+CLAIMS = [
+    Claim(
         1,
         "Neural nets beat XGBoost and LightGBM",
         "gains",
         [(net, tree) for net in ("mlp", "two-branch") for tree in ("xgboost", "lightgbm")],
     ),
-    Finding(
+    Claim(
         2,
         "The letters of f_27 and their distinct count help",
         "gains",
         [("mlp", "mlp without letters"), ("mlp", "mlp without unique")],
     ),
-    Finding(
-        3, "The three interaction features help", "gains", [("mlp", "mlp without interactions")]
-    ),
-    Finding(
+    Claim(3, "The three interaction features help", "gains", [("mlp", "mlp without interactions")]),
+    Claim(
         4,
         "A deeper or larger net does not help",
         "gains little",
         [("mlp, double width", "mlp"), ("mlp, two more layers", "mlp")],
     ),
-    Finding(5, "More epochs do not help", "gains little", [("mlp, double epochs", "mlp")]),
-    Finding(6, "Pseudo-labels have little effect", "changes little", [("mlp+pseudo", "mlp")]),
-    Finding(
+    Claim(5, "More epochs do not help", "gains little", [("mlp, double epochs", "mlp")]),
+    Claim(6, "Pseudo-labels have little effect", "changes little", [("mlp+pseudo", "mlp")]),
+    Claim(
         7,
         "An ensemble scores about the same as the best single model",
         "changes little",
         [("ensemble", BEST_SINGLE)],
     ),
-    Finding(
+    Claim(
         8,
         "The two-branch net is better than a plain MLP",
         "gains",
         [("two-branch, same budget", "mlp, same budget")],
     ),
-    Finding(
+    Claim(
         None,
         "The branches help LightGBM as interaction constraints",
         "gains",
         [("lightgbm with branches", "lightgbm")],
     ),
-    Finding(None, "Averaging seeds helps", "gains", [("mlp, three times the seeds", "mlp")]),
+    Claim(None, "Averaging seeds helps", "gains", [("mlp, three times the seeds", "mlp")]),
 ]
 
 
-def judge(claim: Claim, gap: Difference) -> Verdict:
-    """A claim holds only if its range contains every gap that the data leave possible."""
-    low, high = gap.delta - gap.detectable, gap.delta + gap.detectable
-    least, most = {
-        "gains": (0, 1),
-        "gains little": (-1, MARGIN),
-        "changes little": (-MARGIN, MARGIN),
-    }[claim]
-    if least < low and high < most:
+def judge(effect: Effect, gap: Difference) -> FindingVerdict:
+    """A claim holds only if its range contains the gap's whole interval."""
+    least, most = RANGES[effect]
+    if least < gap.ci_low and gap.ci_high < most:
         return "holds"
-    return "does not hold" if high <= least or low >= most else "inconclusive"
+    return "does not hold" if gap.ci_high <= least or gap.ci_low >= most else "inconclusive"
 
 
-def _arms(experiment: Experiment) -> dict[str, Arm]:
-    published = experiment.options.preset == "writeup"
+def check_findings(experiment: Experiment, heading: Heading) -> Findings:
+    if (heading.task, heading.metric) != ("binary", "auc"):
+        raise InputError("The write-up's findings are about the AUC of a target with two labels.")
+    entries = _entries(experiment)
+    rows = {row.name: row for row in experiment.evaluate(entries)}
+    singles = [rows[name] for name in SINGLES]
+    rows |= {row.name: row for row in blends(experiment, singles)}
+    rows[BEST_SINGLE] = best_first(singles, experiment.scorer)[0]
+    findings = [_finding(experiment, claim, rows) for claim in CLAIMS]
+    return Findings(**asdict(heading), margin=MARGIN, findings=findings)
+
+
+def _entries(experiment: Experiment) -> list[Entry]:
+    published = experiment.preset is WRITEUP
     budget = "epochs=150, batch=2048, cycles=1" if published else "epochs=8"
-    models = {name: name for name in [*BUILT_IN, "mlp+pseudo"]} | {
+    models = {name: name for name in SINGLES} | {
         "mlp, double width": "mlp(width=2)",
         "mlp, two more layers": "mlp(depth=2)",
         "mlp, double epochs": "mlp(longer=2)",
@@ -93,45 +116,51 @@ def _arms(experiment: Experiment) -> dict[str, Arm]:
         "two-branch, same budget": f"two-branch({budget})",
         "lightgbm with branches": "lightgbm(branches=True)",
     }
-    arms = {entrant.name: Arm(entrant) for entrant in parse_models(models)}
-    mlp = arms["mlp"].entrant
-    arms["mlp, three times the seeds"] = Arm(mlp, seeds=3 * experiment.options.seeds)
-    if experiment.features.name == "writeup":
-        arms |= {f"mlp without {g}": Arm(mlp, (g,)) for g in ("letters", "unique", "interactions")}
-    return arms
+    [mlp] = parse_models("mlp")
+    ablated = ABLATED if experiment.plan.features.definition.hand_made else ()
+    return [
+        *parse_models(models),
+        replace(mlp, name="mlp, three times the seeds", seeds=3 * experiment.seeds),
+        *(replace(mlp, name=f"mlp without {g}", without=(g,)) for g in ablated),
+    ]
 
 
-def check_findings(experiment: Experiment) -> list[dict[str, Any]]:
-    arms = _arms(experiment)
-    rows = dict(zip(arms, experiment.evaluate(list(arms.values())), strict=True))
-    singles = [rows[name] for name in [*BUILT_IN, "mlp+pseudo"]]
-    rows |= {row.name: row for row in ensembles(experiment, singles)}
-    rows[BEST_SINGLE] = max(singles, key=lambda row: row.auc)
-
+def _finding(experiment: Experiment, claim: Claim, rows: dict[str, Row]) -> Finding:
     absent = Row("", "skipped", "this run has no such features or models")
-    results = []
-    for finding in FINDINGS:
-        pairs = {(a, b): (rows.get(a, absent), rows.get(b, absent)) for a, b in finding.pairs}
-        # The best single model was picked after looking, which counts as a look at each.
-        among = len(singles) if BEST_SINGLE in finding.pairs[0] else 0
-        compared = []
-        for (first, second), gap in experiment.compare(pairs, among=among).items():
-            record: dict[str, Any] = {
-                "first": first,
-                "second": rows[second].name if among else second,
-            }
-            if isinstance(gap, Row):
-                record |= {
-                    "verdict": "inconclusive",
-                    "reason": gap.reason,
-                    "failed": gap.status == "failed",
-                }
-            else:
-                record |= {"first_auc": rows[first].auc, "second_auc": rows[second].auc}
-                record |= asdict(gap) | {"verdict": judge(finding.claim, gap)}
-            compared.append(record)
-        verdicts = {comparison["verdict"] for comparison in compared}
-        verdict = next(v for v in ("does not hold", "inconclusive", "holds") if v in verdicts)
-        described = {"number": finding.number, "text": finding.text, "claim": finding.claim}
-        results.append(described | {"verdict": verdict, "comparisons": compared})
-    return results
+    pairs = {(a, b): (rows.get(a, absent), rows.get(b, absent)) for a, b in claim.pairs}
+    # The best single model was picked after looking, which is a comparison with each.
+    among = len(SINGLES) if BEST_SINGLE in claim.pairs[0] else 0
+    evidence = [
+        _evidence(claim.effect, names, pairs[names], gap)
+        for names, gap in experiment.compare(pairs, among=among).items()
+    ]
+    return Finding(
+        number=claim.number,
+        text=claim.text,
+        claim=claim.effect,
+        verdict=min((each.verdict for each in evidence), key=GRAVEST_FIRST.index),
+        comparisons=evidence,
+    )
+
+
+def _evidence(
+    effect: Effect, names: tuple[str, str], rows: tuple[Row, Row], gap: Difference | Row
+) -> Evidence:
+    first, second = names[0], rows[1].name or names[1]
+    if isinstance(gap, Row):
+        failed = gap.status == "failed"
+        return Evidence(
+            first=first, second=second, verdict="inconclusive", reason=gap.reason, failed=failed
+        )
+    assert rows[0].score and rows[1].score
+    return Evidence(
+        first=first,
+        second=second,
+        first_auc=rows[0].score.value,
+        second_auc=rows[1].score.value,
+        delta=gap.delta,
+        ci_low=gap.ci_low,
+        ci_high=gap.ci_high,
+        detectable=gap.detectable,
+        verdict=judge(effect, gap),
+    )

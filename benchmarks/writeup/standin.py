@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from foldboard.features import writeup
-from foldboard.features.columns import distinct_per_row
+from foldboard.features.encoders.letters import distinct_per_row
 
 DEFAULT_ROWS = 200_000
 TEST_SHARE = 7 / 9

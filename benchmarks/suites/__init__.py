@@ -1,0 +1,1 @@
+"""The same models over many tables, with one board."""
