@@ -38,7 +38,7 @@ def _column_parts(name: object, column: pd.Series) -> Iterator[Bytes]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         yield from _array_parts(column.cat.codes.to_numpy())
         yield from _column_parts(column.cat.ordered, column.cat.categories.to_series())
-    elif isinstance(column.dtype, np.dtype):
+    elif isinstance(column.dtype, np.dtype) or column.dtype.type in (list, dict):
         yield from _array_parts(column.to_numpy())
     else:
         # Text, and types with a mask. Numbering the distinct values keeps large integers exact.

@@ -1,138 +1,192 @@
-"""The one runner: take from the store what is there, and train the rest, longest first."""
+"""The one runner: take from the store what is there, and train the rest."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field
+from typing import Any
 
-from foldboard.benchmarks.engine.jobs import Discover, Failure, Fit, Job, Outcome
+from foldboard.benchmarks.engine.jobs import Failure, Inspect, Job, Outcome
 from foldboard.benchmarks.engine.pool import Pool
-from foldboard.benchmarks.engine.specs import ModelSpec
+from foldboard.benchmarks.engine.schedule import NETS_SLOT, Schedule, Task
 from foldboard.benchmarks.engine.store import Store
 
 INTERRUPTED = Failure("interrupted")
-WORTH_SHARING = 13  # seconds: a last job this long repays starting a spare worker
-QUICK = 6  # seconds: after a shorter job, a worker stays with the model that it has compiled
+WORTH_SHARING_SECONDS = 13  # a last job this long repays starting a spare worker
+RECONSIDER_SECONDS = 0.25  # how often an idle worker asks again whether to help with the nets
 
 # (jobs finished, jobs in all, seconds left or None)
 OnProgress = Callable[[int, int, float | None], None]
 
 
-@dataclass
-class _Task:
-    job: Job
-    needs: list[str]
-    kind: str  # the same for every fold and seed of a model, which take about as long
-    awaited: bool = False  # another job needs it
+class Batch:
+    """The jobs of one `run` with all that they need, and their results so far."""
 
-    @property
-    def model(self) -> ModelSpec | None:
-        return None if isinstance(self.job, Discover) else self.job.model
+    def __init__(self, jobs: Sequence[Job], store: Store) -> None:
+        self._store = store
+        self.results: dict[str, Outcome | Failure] = {}
+        self.waiting: dict[str, Task] = {}  # not started yet
+        self.keys = [self._add(job) for job in jobs]
+        for task in self.waiting.values():
+            for need in self.waiting.keys() & task.needs:
+                self.waiting[need].dependents.append(task)
+                task.unmet += 1
+        self.total = len(self.waiting)
+        self.unfinished = Counter(task.kind for task in self.waiting.values())
+
+    def settle(self, task: Task, result: Outcome | Failure) -> list[Task]:
+        """Record a result, and return the tasks that it makes ready. A failure is passed on."""
+        self.waiting.pop(task.key, None)
+        self.results[task.key] = result
+        self.unfinished[task.kind] -= 1
+        ready = []
+        for dependent in task.dependents:
+            dependent.unmet -= 1
+            if dependent.key not in self.waiting:
+                continue
+            if isinstance(result, Failure):
+                self.settle(dependent, result)
+            elif not dependent.unmet:
+                ready.append(dependent)
+        return ready
+
+    def needed_by(self, task: Task) -> list[Outcome]:
+        results = (self.results[key] for key in task.needs)
+        return [result for result in results if isinstance(result, Outcome)]
+
+    def _add(self, job: Job) -> str:
+        key = self._store.key(job)
+        if self._covers(key, job):
+            return key
+        if stored := self._store.get(job):
+            self.results[key] = stored
+        else:
+            self.results.pop(key, None)  # it lacks the files
+            self.waiting[key] = Task(key, job, [self._add(needed) for needed in job.needs])
+        return key
+
+    def _covers(self, key: str, job: Job) -> bool:
+        """Whether this job is in the batch already, with the fitted files if it wants them."""
+        if key in self.waiting:
+            return self.waiting[key].job.keep or not job.keep
+        stored = self.results.get(key)
+        return isinstance(stored, Outcome) and (bool(stored.files) or not job.keep)
 
 
-@dataclass
 class Runner:
-    store: Store
-    open_pool: Callable[[], Pool]  # called only when something has to be trained
-    on_progress: OnProgress
-    interrupted: bool = False
-    trained: int = 0
-    _pool: Pool | None = None
-    _warm: ModelSpec | None = None  # what the next worker in line has just run, if it was quick
-    _seconds: dict[str, float] = field(default_factory=dict)
+    def __init__(
+        self, store: Store, open_pool: Callable[[], Pool], on_progress: OnProgress
+    ) -> None:
+        """`open_pool` is called only when something has to be trained."""
+        self.store, self._open_pool, self._on_progress = store, open_pool, on_progress
+        self.interrupted = False
+        self.trained = 0
+        self._pool: Pool | None = None
+        self._schedule = Schedule()
+        # What each busy slot is doing: a task or, for None, preparing. That may outlast a batch.
+        self._busy: dict[int, tuple[Future[Any], Task | None]] = {}
+        self._prepared: dict[int, tuple[str, ...]] = {}  # the imports that each slot last got
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome | Failure]:
-        done: dict[str, Outcome | Failure] = {}
-        waiting: dict[str, _Task] = {}
-        keys = [self._plan(job, done, waiting) for job in jobs]
-        if waiting and not self.interrupted:
+        """Each job's result. After Ctrl-C, whatever is not stored is `INTERRUPTED`."""
+        batch = Batch(jobs, self.store)
+        if batch.waiting and not self.interrupted:
             try:
-                self._train(waiting, done)
+                self._train(batch, self._pool or self._start_pool())
             except KeyboardInterrupt:
                 self.interrupted = True
                 self.close()
-        return [done.get(key, INTERRUPTED) for key in keys]
+        return [batch.results.get(key, INTERRUPTED) for key in batch.keys]
 
     def close(self) -> None:
         if self._pool:
             self._pool.close()
-            self._pool = None
+        self._pool, self._schedule, self._busy, self._prepared = None, Schedule(), {}, {}
 
-    def _plan(self, job: Job, done: dict[str, Outcome | Failure], waiting: dict[str, _Task]) -> str:
-        key = self.store.key(job)
-        if (key in done or key in waiting) and not (isinstance(job, Fit) and job.keep):
-            return key
-        if stored := self.store.get(job):
-            done[key] = stored
-            return key
-        done.pop(key, None)
-        needs = [self._plan(needed, done, waiting) for needed in job.needs]
-        for needed in waiting.keys() & needs:
-            waiting[needed].awaited = True
-        awaited = key in waiting and waiting[key].awaited
-        waiting[key] = _Task(job, needs, _kind(job), awaited)
-        return key
+    def _start_pool(self) -> Pool:
+        pool = self._pool = self._open_pool()
+        pool.start(self.store.installation)
+        return pool
 
-    def _train(self, waiting: dict[str, _Task], done: dict[str, Outcome | Failure]) -> None:
-        pool = self._pool = self._pool or self.open_pool()
-        total = len(waiting)
-        running: dict[Future[Outcome | Failure], tuple[str, _Task]] = {}
-        while waiting or running:
-            while key := self._next(waiting, done, [task for _, task in running.values()], pool):
-                task = waiting.pop(key)
-                needed = [done[need] for need in task.needs]
-                if failures := [outcome for outcome in needed if isinstance(outcome, Failure)]:
-                    done[key] = failures[0]
-                else:
-                    outcomes = [outcome for outcome in needed if isinstance(outcome, Outcome)]
-                    running[pool.submit(task.job, outcomes)] = key, task
-            unfinished = [*waiting.values(), *(task for _, task in running.values())]
-            self.on_progress(total - len(unfinished), total, self._time_left(unfinished, pool))
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                key, task = running.pop(future)
-                done[key] = result = _result(future)
-                if isinstance(result, Outcome):
-                    self.store.put(task.job, result)
-                    self._seconds[task.kind] = result.seconds
-                    self._warm = task.model if result.seconds < QUICK else None
-                    self.trained += 1
-                elif result.timed_out:  # its other folds would only hang for as long
-                    for sibling in [k for k, other in waiting.items() if other.kind == task.kind]:
-                        done[sibling] = result
-                        del waiting[sibling]
-        self.on_progress(total, total, 0)
+    def _train(self, batch: Batch, pool: Pool) -> None:
+        for task in batch.waiting.values():
+            if not task.unmet:
+                self._schedule.add(task)
+        self._load_nets_early(batch, pool)
+        while left := batch.unfinished.total():
+            self._fill_free_slots(batch, pool)
+            self._on_progress(batch.total - left, batch.total, self._seconds_left(batch, pool))
+            has_idle = self._schedule.has_ready and len(self._busy) < pool.size
+            futures = [future for future, _ in self._busy.values()]
+            wait(futures, RECONSIDER_SECONDS if has_idle else None, FIRST_COMPLETED)
+            for slot in [slot for slot, (future, _) in self._busy.items() if future.done()]:
+                self._collect(slot, batch)
+        self._on_progress(batch.total, batch.total, 0)
 
-    def _next(
-        self,
-        waiting: dict[str, _Task],
-        done: dict[str, Outcome | Failure],
-        running: list[_Task],
-        pool: Pool,
-    ) -> str | None:
-        ready = [key for key, task in waiting.items() if all(need in done for need in task.needs)]
-        if not ready:
+    def _load_nets_early(self, batch: Batch, pool: Pool) -> None:
+        """Have one worker import TensorFlow while the others find what the nets wait for."""
+        net = next((task for task in batch.waiting.values() if task.net), None)
+        if net and NETS_SLOT not in self._busy and not self._is_ready(pool, NETS_SLOT, net):
+            self._prepare(pool, NETS_SLOT, net)
+
+    def _fill_free_slots(self, batch: Batch, pool: Pool) -> None:
+        slots = range(min(pool.size + self._wants_spare(batch, pool), batch.total))
+        workers = [pool.loaded(slot) for slot in slots]
+        for slot in slots:
+            if slot in self._busy or (task := self._schedule.choose(slot, workers)) is None:
+                continue
+            if self._is_ready(pool, slot, task):
+                del batch.waiting[task.key]
+                self._schedule.start(slot, task, workers[slot])
+                self._busy[slot] = pool.submit(slot, task.job, batch.needed_by(task)), task
+            else:  # the task stays on offer, for a worker that is ready sooner
+                self._prepare(pool, slot, task)
+
+    def _is_ready(self, pool: Pool, slot: int, task: Task) -> bool:
+        if slot not in self._prepared:
+            return False
+        # If preparing has just failed, the job is sent all the same, and fails with the reason.
+        just_tried = self._prepared[slot] == task.imports
+        return just_tried or pool.loaded(slot).modules.issuperset(task.imports)
+
+    def _prepare(self, pool: Pool, slot: int, task: Task) -> None:
+        self._prepared[slot] = task.imports
+        self._busy[slot] = pool.prepare(slot, task.imports), None
+
+    def _wants_spare(self, batch: Batch, pool: Pool) -> bool:
+        """Five long folds on two cores: three share the cores at the end, and none stands idle."""
+        if not pool.has_spare or len(batch.waiting) != 1:
+            return False
+        [last] = batch.waiting.values()
+        return self._schedule.seconds.get(last.kind, 0) > WORTH_SHARING_SECONDS
+
+    def _collect(self, slot: int, batch: Batch) -> None:
+        future, task = self._busy.pop(slot)
+        if task is None:
+            return
+        result = _result(future)
+        if isinstance(result, Outcome):
+            self.store.put(task.job, result)
+            self.trained += not isinstance(task.job, Inspect)
+        self._schedule.finish(slot, result.seconds if isinstance(result, Outcome) else None)
+        for ready in batch.settle(task, result):
+            self._schedule.add(ready)
+        if isinstance(result, Failure) and result.timed_out:
+            self._give_up(task.kind, result, batch)
+
+    def _give_up(self, kind: str, failure: Failure, batch: Batch) -> None:
+        """Fail a model's other folds, which would only hang for as long."""
+        for task in list(batch.waiting.values()):
+            if task.kind == kind and task.key in batch.waiting:
+                self._schedule.remove(task)
+                batch.settle(task, failure)
+
+    def _seconds_left(self, batch: Batch, pool: Pool) -> float | None:
+        seconds = self._schedule.seconds
+        if not seconds:
             return None
-        # Five long folds on two cores: three share the cores at the end, and none stands idle.
-        long_last = (
-            len(waiting) == 1 and self._seconds.get(waiting[ready[0]].kind, 0) > WORTH_SHARING
-        )
-        if len(running) >= pool.size + (pool.has_spare and long_last):
-            return None
-
-        def urgency(key: str) -> tuple[float, ...]:
-            task = waiting[key]
-            seconds = self._seconds.get(task.kind, float("inf"))
-            short = self._warm is not None or not self._seconds
-            # Short jobs are mostly compiling, which each worker that joins a model pays again.
-            alone = short and all(task.model != other.model for other in running)
-            return alone and task.model == self._warm, alone, task.awaited, seconds
-
-        return max(ready, key=urgency)
-
-    def _time_left(self, unfinished: list[_Task], pool: Pool) -> float | None:
-        if not self._seconds:
-            return None
-        typical = sum(self._seconds.values()) / len(self._seconds)
-        return sum(self._seconds.get(task.kind, typical) for task in unfinished) / pool.size
+        typical = sum(seconds.values()) / len(seconds)
+        work = sum(count * seconds.get(kind, typical) for kind, count in batch.unfinished.items())
+        return work / pool.size
 
 
 def _result(future: Future[Outcome | Failure]) -> Outcome | Failure:
@@ -140,9 +194,3 @@ def _result(future: Future[Outcome | Failure]) -> Outcome | Failure:
         return future.result()
     except Exception as error:  # a cluster that lost the job for good, or its scheduler
         return Failure(f"{type(error).__name__}: {error}")
-
-
-def _kind(job: Job) -> str:
-    if isinstance(job, Discover):
-        return "discover"
-    return f"{type(job).__name__} {job.model} {isinstance(job, Fit) and bool(job.teacher)}"

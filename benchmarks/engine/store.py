@@ -1,121 +1,90 @@
-"""Finished jobs, one file each, under a key made of everything that shaped them."""
+"""Finished jobs, a zip file each, named by the job's key."""
 
-import hashlib
 import io
-import json
-import platform
+import os
+import time
 import zipfile
-from collections.abc import Iterable
-from importlib import metadata
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
-import pandas as pd
 
+from foldboard.benchmarks.data.table import Table
+from foldboard.benchmarks.engine.fingerprints import Installation
 from foldboard.benchmarks.engine.folder import RunFolder
-from foldboard.benchmarks.engine.jobs import Fit, Job, Outcome, Score, Table
-from foldboard.benchmarks.engine.specs import ADAPTERS
+from foldboard.benchmarks.engine.jobs import Facts, Job, Outcome
+from foldboard.benchmarks.engine.keys import Keys
 
-ROOT = Path(__file__).parents[2]
-LIBRARIES = (
-    "numpy",
-    "pandas",
-    "pyarrow",
-    "scipy",
-    "scikit-learn",
-    "xgboost",
-    "lightgbm",
-    "tensorflow",
-    "keras",
-)
+ENTRY_PATTERN = "[0-9a-f]" * 32 + ".zip"
+FASTEST_COMPRESSION = 1  # zlib's level; the higher ones take longer than a small fit
+# Earlier runs' entries are kept up to the largest of: these bytes, the predictions of so many
+# leaderboard rows (an ablation of five models), and what this run used.
+LEAST_BUDGET_BYTES = 20e6
+BUDGET_ROWS = 150
 
 
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {
-        name: metadata.version(name) for name in LIBRARIES
-    }
-
-
-def code_fingerprint() -> str:
-    """The code that every job runs. An adapter's own file is in its jobs' keys alone."""
-    files = [*ROOT.glob("features/**/*.py"), *ROOT.glob("models/*.py")]
-    files.append(ROOT / "benchmarks" / "engine" / "jobs.py")
-    return digest([json.dumps(versions()).encode(), *(file.read_bytes() for file in sorted(files))])
-
-
-def installation_fingerprint() -> str:
-    adapters = (file.read_bytes() for file in sorted(ADAPTERS.glob("*.py")))
-    return digest([code_fingerprint().encode(), *adapters])
-
-
-def digest(parts: Iterable[bytes | memoryview]) -> str:
-    total = hashlib.sha256()
-    for part in parts:
-        total.update(len(part).to_bytes(8, "little"))
-        total.update(part)
-    return total.hexdigest()[:32]
-
-
-def _content(values: pd.DataFrame | np.ndarray | None) -> Iterable[bytes | memoryview]:
-    if not isinstance(values, pd.DataFrame):
-        yield b"" if values is None else np.ascontiguousarray(values).view(np.uint8).data
-        return
-    for name, column in values.items():
-        yield f"{name}:{column.dtype}".encode()
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            yield from _content(column.cat.codes.to_numpy())
-            yield json.dumps(column.cat.categories.tolist()).encode()
-        elif column.dtype == "str":
-            # By value, so that the key does not depend on how Arrow lays the text out.
-            yield from _content(
-                pd.util.hash_pandas_object(column, index=False, categorize=False).to_numpy()
-            )
-        else:
-            yield from _content(column.to_numpy())
+class Header(msgspec.Struct):
+    key: str
+    facts: Facts
+    seconds: float
+    shape: tuple[int, ...]  # of the predictions
+    files: list[str]
 
 
 class Store:
     def __init__(self, folder: RunFolder, table: Table) -> None:
-        self._folder, self._code = folder, code_fingerprint()
-        parts = (table.rows, table.labels, table.folds, table.groups, table.repeats)
-        self.data_fingerprint = digest(part for values in parts for part in _content(values))
-        self._test_fingerprint = digest(_content(table.test))
+        self._folder = folder
+        self.installation = Installation.read()
+        self._keys = Keys(table, self.installation)
+        self.data_fingerprint = self._keys.table_fingerprint()
+        self._row_bytes = len(table.labels) * table.task.outputs * np.float64().itemsize
 
     def key(self, job: Job) -> str:
-        parts = [self._code, self.data_fingerprint, repr(job), *map(self.key, job.needs)]
-        if isinstance(job, Score):
-            parts.append(self._test_fingerprint)
-        adapter = job.model.file if isinstance(job, Fit | Score) else None
-        return digest(
-            [*(part.encode() for part in parts), adapter.read_bytes() if adapter else b""]
-        )
+        return self._keys.of(job)
 
     def get(self, job: Job) -> Outcome | None:
-        """None for an entry that is absent, damaged or lacks the files that the job keeps."""
+        """The stored outcome; None if it is absent, damaged or lacks the files that are wanted."""
         key = self.key(job)
         try:
-            with zipfile.ZipFile(self._folder.store / f"{key}.zip") as entry:  # checks each CRC
-                facts = json.loads(entry.read("facts.json"))
-                predictions = np.frombuffer(entry.read("predictions.f64"), "<f8")
-                files = {name: entry.read(f"model/{name}") for name in facts["files"]}
+            with zipfile.ZipFile(self._file(key)) as entry:  # checks each CRC
+                header = msgspec.json.decode(entry.read("header.json"), type=Header)
+                values = np.frombuffer(entry.read("predictions.f64"), "<f8").reshape(header.shape)
+                files = {name: entry.read(f"model/{name}") for name in header.files if job.keep}
         except Exception:  # damage shows as many kinds of error, and the cure is always to retrain
             return None
-        if facts["key"] != key or (isinstance(job, Fit) and job.keep and not files):
+        if header.key != key or (job.keep and not files):
             return None
-        return Outcome(predictions, facts["details"], files, facts["seconds"])
+        return Outcome(values, header.facts, files, header.seconds)
 
     def put(self, job: Job, outcome: Outcome) -> None:
         key = self.key(job)
-        facts = {
-            "key": key,
-            "details": outcome.details,
-            "seconds": outcome.seconds,
-            "files": list(outcome.files),
-        }
+        shape, names = outcome.predictions.shape, list(outcome.files)
+        header = Header(key, outcome.facts, outcome.seconds, shape, names)
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as entry:
-            entry.writestr("facts.json", json.dumps(facts))
+            entry.writestr("header.json", msgspec.json.encode(header))
             entry.writestr("predictions.f64", outcome.predictions.astype("<f8").tobytes())
             for name, content in outcome.files.items():
-                entry.writestr(f"model/{name}", content)
-        self._folder.replace(self._folder.store / f"{key}.zip", buffer.getvalue())
+                entry.writestr(f"model/{name}", content, zipfile.ZIP_DEFLATED, FASTEST_COMPRESSION)
+        self._folder.replace(self._file(key), buffer.getvalue())
+
+    def prune(self) -> None:
+        """Delete the least recently used entries beyond the budget, but none of this run's."""
+        used = self._keys.taken()
+        entries = {file: file.stat() for file in self._folder.store.glob(ENTRY_PATTERN)}
+        used_bytes, now = 0, time.time_ns()
+        for file in [file for file in entries if file.stem in used]:
+            status = entries.pop(file)
+            used_bytes += status.st_size
+            with suppress(PermissionError):  # another user's file
+                os.utime(file, ns=(now, status.st_mtime_ns))  # many disks do not record a read
+
+        budget = max(LEAST_BUDGET_BYTES, BUDGET_ROWS * self._row_bytes, used_bytes)
+        for file in sorted(entries, key=lambda file: entries[file].st_atime_ns, reverse=True):
+            budget -= entries[file].st_size
+            if budget < 0:
+                file.unlink()
+
+    def _file(self, key: str) -> Path:
+        return self._folder.store / f"{key}.zip"
