@@ -5,7 +5,7 @@ import numpy as np
 NEVER_SCORED = -1  # the fold of a row that is only trained on
 LARGE_GROUPS = 2000  # a group with over one row in this many is placed with care, not dealt
 
-Split = tuple[np.ndarray, np.ndarray]  # positions of the rows to fit, and of those held out
+Holdout = tuple[np.ndarray, np.ndarray]  # positions of the rows to fit, and of those held out
 
 
 def stratified_folds(
@@ -99,7 +99,7 @@ def inner_splits(
     count: int,
     parts: int,
     seed: int,
-) -> list[Split]:
+) -> list[Holdout]:
     """Up to `count` pairs of (rows to fit, rows to stop on), each holding out one of `parts`.
 
     With `times`, the latest rows are held out: one part by the first pair, and a little more by

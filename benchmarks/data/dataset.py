@@ -1,160 +1,288 @@
-"""Assemble a run's dataset: labels, kinds, ids, copies and folds."""
+"""Assemble a run's dataset: its columns, labels, folds, extra rows and test table."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from foldboard.benchmarks.data import schema as columns
+from foldboard.benchmarks.data import columns, extra, ids
+from foldboard.benchmarks.data.columns import TypedColumns, take
+from foldboard.benchmarks.data.frames import as_ids, empty_rows
 from foldboard.benchmarks.data.giveaways import giveaways
-from foldboard.benchmarks.data.labels import UNLABELLED, read_labels
-from foldboard.benchmarks.data.roles import Roles
-from foldboard.benchmarks.data.schema import A_ROW_NUMBER, AN_ID, ROW_NUMBER, Schema
-from foldboard.benchmarks.data.sources import Sources
-from foldboard.benchmarks.data.splitting import Split, group_numbers, split_rows
-from foldboard.benchmarks.usercode.code import Code
-from foldboard.benchmarks.engine.jobs import Table
+from foldboard.benchmarks.data.independence import Folding, Splitter
+from foldboard.benchmarks.data.labels import Labelling, read_target
+from foldboard.benchmarks.data.names import find_column
+from foldboard.benchmarks.data.roles import Roles, assign_roles
+from foldboard.benchmarks.data.schema import Schema
+from foldboard.benchmarks.data.sources import Source, Sources
+from foldboard.benchmarks.data.splitting import Split, own_split
+from foldboard.benchmarks.data.table import Table
+from foldboard.benchmarks.data.target import Target
+from foldboard.benchmarks.digests import content_digest, digest
 from foldboard.benchmarks.options import Options
-from foldboard.features import writeup
-from foldboard.features.copies import copies, joined, unlikely_repeats
+from foldboard.benchmarks.records import Identity
 from foldboard.features.errors import InputError
-from foldboard.features.kinds import convert
-from foldboard.features.recipe import FeatureName
+from foldboard.features.sets import FeatureName
+
+__all__ = ["Dataset", "assign_roles", "load"]
+
+TRUTH = "true_probability"  # a column that only the stand-in has
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """A run's data, and the account of how it was read."""
+
     name: str
     table: Table  # what workers get
-    schema: Schema
-    split: Split
+    target: Target
+    schema: Schema  # of the columns that are learnt from
+    full_schema: Schema  # of all in `table.as_typed`, if that was asked for
     features: FeatureName
-    groups: np.ndarray | None  # rows that are not independent
-    ids: pd.Series | None
+    split: Split
+    units: np.ndarray | None  # [rows]: rows with one number are not independent
+    id_column: str | None
+    ids: pd.Series | None  # of the table's own rows, as are the next three
+    source_rows: np.ndarray  # their positions in the user's table
+    segments: pd.Series | None  # the --by column, typed
+    true_probabilities: np.ndarray | None  # known only for the stand-in
     has_test: bool  # whether or not this run reads it
     test_ids: pd.Series | None
-    true_probabilities: np.ndarray | None  # known only for the stand-in
     left_out: dict[str, str]  # column to reason
+    giveaways: dict[str, str]  # column to reason
     notes: list[str]
-    giveaways: dict[str, str]
+    identity: Identity  # of the table before any row was left out
+    whole: Callable[[], "Dataset | None"]  # on all rows, where --rows took a sample
 
 
-@dataclass(frozen=True)
-class _Typed:
-    table: pd.DataFrame
-    kinds: dict[str, str]
-    left_out: dict[str, str]
-    unused_cells: dict[str, int]
-    features: FeatureName
+def load(
+    sources: Sources,
+    roles: Roles,
+    options: Options,
+    *,
+    with_test: bool,
+    with_as_typed: bool = False,
+    shuffle: bool = True,
+) -> Dataset:
+    """Read the tables and split the rows.
 
+    `with_test` types the test table, and `with_as_typed` keeps the tables as the user typed
+    them. Without `shuffle`, folds are consecutive blocks.
+    """
+    raw, source_rows = _filled_rows(sources.train)
+    truth = raw.pop(TRUTH).to_numpy() if sources.generated else None
+    identity = _identity(sources, raw, roles.target)
+    typed = columns.type_columns(raw, roles, options)
+    labelling, labels, notes = _labels(raw, typed, sources, roles, options)
+    task = labelling.target.task
 
-def load(sources: Sources, roles: Roles, options: Options, *, with_test: bool) -> Dataset:
-    raw = columns.without_empty_rows(sources.train.read())
-    if raw.empty:
-        raise InputError(f"{sources.train.label} has no rows.")
-    truth = raw.pop("true_probability").to_numpy() if sources.generated else None
-    labels, meaning = read_labels(raw[roles.target], options.positive)
-    typed = _type_columns(raw, roles, options)
-    notes = [
-        f"{name}: {n:,} unreadable or infinite cells are missing"
-        for name, n in typed.unused_cells.items()
-    ]
-    id_name = roles.id or _likeliest_id(typed.left_out, sources)
-    special = raw[[n for n in raw.columns if n in (id_name, roles.group, roles.fold, roles.time)]]
-    table = typed.table
-    del raw
+    kept = np.flatnonzero(~np.isnan(labels))
+    sampled = options.rows is not None and options.rows < len(kept)
+    if sampled:
+        notes.append(f"a random sample of {options.rows:,} of the {len(kept):,} rows")
+        kept = np.sort(np.random.default_rng(options.seed).choice(kept, options.rows, False))
+    raw, labels = take(raw, kept), labelling.as_labels(labels[kept])
 
-    kept = _rows_to_keep(labels, options, notes)
-    if len(kept) < len(labels):
-        table, special = (part.iloc[kept].reset_index(drop=True) for part in (table, special))
-        labels = labels[kept]
+    read_test = cache(lambda: _test_rows(sources))
+    folding = Splitter(
+        raw,
+        typed.evidence.of_rows(kept),
+        task,
+        labels,
+        roles,
+        options,
+        shuffle,
+        lambda name: _test_column(name, sources.test, read_test),
+    ).fold()
+    left_out = _left_out(typed, folding, roles)
+    schema = typed.schema.only(name for name in typed.table.columns if name not in left_out)
+    table = Table(
+        task,
+        take(typed.table[list(schema.formats)], kept),
+        schema.encoders,
+        labels,
+        folding.split.folds,
+        folding.split.in_time_order,
+        groups=folding.groups,
+        repeats=folding.repeats,
+        times=folding.split.times,
+        purged=folding.split.purged,
+    )
+    found_giveaways = giveaways(table.rows, task, labels)
+    notes = [*typed.notes, *notes, *folding.notes]
 
-    repeats = unlikely_repeats(table)
-    copied = copies(repeats, labels)
-    if copied is not None:
-        where = "" if roles.fold else "; copies stay in one fold"
-        notes.append(f"{len(copied) - len(np.unique(copied)):,} rows repeat another{where}")
-    own_groups = group_numbers(special[roles.group]) if roles.group else None
-    groups = joined(own_groups, copied)
-    split = split_rows(labels, groups, options, special.get(roles.fold), special.get(roles.time))
+    extra_raw = None
+    if sources.extra is not None:
+        extra_raw, extra_labels, label_notes = extra.read_extra(sources.extra, labelling)
+        table, reading_notes = extra.with_extra_rows(
+            table, folding, schema, raw, extra_raw, extra_labels, sources.extra.label
+        )
+        notes += label_notes + reading_notes
+    table, leak_notes = extra.without_leaks(table)
+    notes += leak_notes
 
-    function, added = None, {}
-    if options.feature_function is not None:
-        function = Code.of(options.feature_function)
-        extra = columns.added_by(function, table)
-        added = columns.infer_kinds(extra, {}, ".")
-        table = table.assign(**columns.convert_all(extra, added)[0])
+    id_column = roles.id or _likeliest_id(left_out, sources)
+    test_raw = test_ids = None
+    if with_test and sources.test is not None:
+        test_raw, where = read_test(), sources.test.label
+        test_columns, test_notes = schema.read(test_raw, where)
+        table = replace(table, test=pd.DataFrame(test_columns, copy=False))
+        test_ids = _test_ids(test_raw, id_column, where)
+        notes += test_notes
 
-    header = sources.sample_header or [id_name or ROW_NUMBER, roles.target]
-    schema = Schema(roles.target, meaning, id_name, typed.kinds, header, function, added)
-    test = test_ids = None
-    if with_test and sources.test:
-        test, test_ids = schema.read(sources.test.read(), sources.test.label)
+    full_schema = typed.schema
+    if with_as_typed:
+        visible = raw.drop(columns=[roles.target, *roles.drop])
+        full_schema = _full_schema(visible, typed.schema, options)
+        table = _with_as_typed(table, full_schema, visible, extra_raw, test_raw, left_out)
+
+    def whole() -> Dataset | None:
+        if not sampled:
+            return None
+        flags = {"with_test": with_test, "with_as_typed": with_as_typed, "shuffle": shuffle}
+        return load(sources, roles, replace(options, rows=None), **flags)
+
     return Dataset(
         name=sources.name,
-        table=Table(table, labels, split.folds, split.in_time_order, own_groups, repeats, test),
+        table=table,
+        target=labelling.target,
         schema=schema,
-        split=split,
+        full_schema=full_schema,
         features=typed.features,
-        groups=groups,
-        ids=columns.as_ids(special[id_name]) if id_name in special.columns else None,
+        split=folding.split,
+        units=extra.followed_by_singles(folding.units, len(table.labels) - len(labels)),
+        id_column=id_column,
+        ids=as_ids(raw[id_column]) if id_column in raw.columns else None,
+        source_rows=source_rows[kept],
+        segments=_segments(raw, typed.schema, roles, options),
+        true_probabilities=None if truth is None else truth[kept],
         has_test=sources.test is not None,
         test_ids=test_ids,
-        true_probabilities=truth,
-        left_out=typed.left_out,
+        left_out=left_out,
+        giveaways=found_giveaways,
         notes=notes,
-        giveaways=giveaways(table, labels),
+        identity=identity,
+        whole=whole,
     )
 
 
-def _type_columns(raw: pd.DataFrame, roles: Roles, options: Options) -> _Typed:
-    taken = {roles.id: "the id", roles.group: "the groups", roles.fold: "the folds"}
-    left_out = dict.fromkeys(roles.drop, "dropped")
-    left_out |= {name: taken[name] for name in raw.columns if name in taken}
-    candidates = raw.drop(columns=[roles.target, *left_out])
-    kinds = columns.infer_kinds(candidates, roles.kinds, options.decimal)
-    table, unused = columns.convert_all(candidates, kinds)
+def _filled_rows(source: Source) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows that are not blank, and their positions."""
+    raw = source.read()
+    filled = np.delete(np.arange(len(raw)), empty_rows(raw))
+    if not len(filled):
+        raise InputError(f"{source.label} has no rows.")
+    return take(raw, filled), filled
 
-    features = _feature_set(options, table)
-    if features == "writeup":
-        kinds["f_27"], table["f_27"] = "letters", convert(raw["f_27"], "letters")[0]
-    for name, column in table.items():
-        if features == "writeup" and name in writeup.SOURCE_COLUMNS:
-            continue
-        if column.iloc[:1000].nunique(dropna=False) == 1 == column.nunique(dropna=False):
-            left_out[name] = "empty" if column.isna().all() else "constant"
-        elif name not in roles.kinds and (reason := columns.id_reason(name, column)):
-            left_out[name] = reason
-    kinds = {name: kind for name, kind in kinds.items() if name not in left_out}
-    if not kinds:
+
+def _identity(sources: Sources, raw: pd.DataFrame, target: str) -> Identity:
+    path = sources.train.path
+    digests = {str(name): content_digest(column.rename(None)) for name, column in raw.items()}
+    return Identity(
+        origin="" if path is None else digest([bytes(path.resolve())]),
+        labels=digests.pop(target),
+        columns=digests,
+    )
+
+
+def _labels(
+    raw: pd.DataFrame, typed: TypedColumns, sources: Sources, roles: Roles, options: Options
+) -> tuple[Labelling, np.ndarray, list[str]]:
+    folds = options.folds if roles.fold is None else len(own_split(raw[roles.fold]).names)
+    submitted = sources.sample.names[1:] if sources.sample else []
+    return read_target(
+        raw[roles.target], typed.target_format, options, folds=folds, submitted=submitted
+    )
+
+
+def _left_out(typed: TypedColumns, folding: Folding, roles: Roles) -> dict[str, str]:
+    """Each column that is not learnt from, with the reason."""
+    left_out, entity = dict(typed.left_out), folding.entity
+    if entity and entity.looks_like_id and entity.name not in (roles.id, *roles.drop, *roles.kinds):
+        left_out[entity.name] = columns.THE_GROUPS
+    if all(name in left_out for name in typed.table.columns):
         reasons = ", ".join(f"{name} ({reason})" for name, reason in left_out.items())
         raise InputError(f"No column is left to learn from: {reasons or 'it has only the target'}.")
-    return _Typed(table[list(kinds)], kinds, left_out, unused, features)
+    return left_out
 
 
 def _likeliest_id(left_out: dict[str, str], sources: Sources) -> str | None:
+    """An id, or else a row number, that the test table has too."""
     names = [
-        name for reason in (AN_ID, A_ROW_NUMBER) for name, why in left_out.items() if why == reason
+        name
+        for wanted in (ids.AN_ID, ids.A_ROW_NUMBER)
+        for name, reason in left_out.items()
+        if reason == wanted or (reason == columns.THE_GROUPS and name.lower() == "id")
     ]
     return next((name for name in names if not sources.test or name in sources.test.names), None)
 
 
-def _rows_to_keep(labels: np.ndarray, options: Options, notes: list[str]) -> np.ndarray:
-    kept = np.flatnonzero(labels != UNLABELLED)
-    if len(kept) < len(labels):
-        notes.append(f"{len(labels) - len(kept):,} rows without a label are left out")
-    if options.rows and options.rows < len(kept):
-        notes.append(f"a random sample of {options.rows:,} of the {len(kept):,} rows")
-        rng = np.random.default_rng(options.seed)
-        kept = np.sort(rng.choice(kept, options.rows, replace=False))
-    return kept
+def _test_rows(sources: Sources) -> pd.DataFrame:
+    assert sources.test is not None
+    return sources.test.read()
 
 
-def _feature_set(options: Options, table: pd.DataFrame) -> FeatureName:
-    fits = writeup.applies_to(table.columns) and all(
-        table[n].dtype.kind in "iuf" for n in writeup.RAW
+def _test_column(
+    name: str, test: Source | None, read: Callable[[], pd.DataFrame]
+) -> pd.Series | None:
+    """The test table's column of this name, in any case. Only then is the table read."""
+    names = [each for each in (test.names if test else []) if each.casefold() == name.casefold()]
+    return read()[name if name in names else names[0]] if names else None
+
+
+def _test_ids(raw: pd.DataFrame, id_column: str | None, where: str) -> pd.Series:
+    if id_column is None:
+        return pd.Series(np.arange(len(raw)))
+    return as_ids(raw[find_column(id_column, list(raw.columns), where)])
+
+
+def _segments(
+    raw: pd.DataFrame, schema: Schema, roles: Roles, options: Options
+) -> pd.Series | None:
+    if (name := roles.segment) is None:
+        return None
+    format = schema.formats.get(name) or columns.format_or_category(raw[name], options.decimal)
+    return columns.typed_column(raw[name], format)
+
+
+def _full_schema(visible: pd.DataFrame, schema: Schema, options: Options) -> Schema:
+    """`schema`, and the id, group and fold columns too."""
+    others = visible.drop(columns=list(schema.formats))
+    kinds = {
+        str(name): columns.format_or_category(cells, options.decimal).kind
+        for name, cells in others.items()
+    }
+    more = Schema.infer(others, kinds, options.decimal).schema
+    merged = Schema(
+        schema.formats | more.formats,
+        schema.profiles | more.profiles,
+        schema.user_types | more.user_types,
     )
-    fits = fits and bool(table["f_27"].iloc[:100].astype("str").str.strip().str.len().eq(10).any())
-    if options.features == "writeup" and not fits:
-        raise InputError("--features writeup needs the competition's columns, f_00 to f_30.")
-    return options.features or ("writeup" if fits else "auto")
+    return merged.only(visible.columns)
+
+
+def _with_as_typed(
+    table: Table,
+    schema: Schema,
+    own: pd.DataFrame,
+    extra_raw: pd.DataFrame | None,
+    test_raw: pd.DataFrame | None,
+    left_out: dict[str, str],
+) -> Table:
+    """The table with its rows as the user typed them. Other tables may lack an id or a group."""
+
+    def as_typed(raw: pd.DataFrame) -> pd.DataFrame:
+        return schema.as_typed(raw).reindex(columns=own.columns)
+
+    rows = as_typed(own)
+    if extra_raw is not None:
+        rows = pd.concat([rows, as_typed(extra_raw)], ignore_index=True)
+    harmless = (None, columns.EMPTY, columns.CONSTANT, ids.ALL_DIFFERENT)
+    return replace(
+        table,
+        as_typed=rows,
+        test_as_typed=None if test_raw is None else as_typed(test_raw),
+        unlearnable=tuple(name for name in own.columns if left_out.get(name) not in harmless),
+    )
