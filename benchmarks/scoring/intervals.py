@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri, expit, logit, stdtrit
+from scipy.special import chdtri, expit, logit, ndtri, stdtrit
 
 from foldboard.benchmarks.scoring.metrics import Metric
 
@@ -12,7 +12,10 @@ ALPHA = 0.05
 # from the second. Set by simulation of linear models with weak signals.
 MOSTLY_NOISE, HARDLY_NOISE = 4, 7
 UNLIKE_FOLDS = 0.01  # the level at which folds differ by more than their rows explain
-LARGEST_LOG_RATIO = 20  # of an interval's end to the error itself; keeps the end finite
+# From a mean's skewness to how far its interval is stretched on the worse side. The squares of 1,000
+# normal errors give 0.09. Set so that RMSE covers with errors from Student's t(3) or a lognormal.
+SKEWNESS, STRETCH = (0.1, 0.45), (1, 4)
+LARGEST_LOG_RATIO = 5  # of an interval's end to the error itself; keeps the end finite
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,16 @@ def variance_near_chance(gain: float, variance: float) -> float:
         return 0.0
     standard_errors = abs(gain) / np.sqrt(variance)
     return variance * float(np.interp(standard_errors, [MOSTLY_NOISE, HARDLY_NOISE], [1, 0]))
+
+
+def heavy_tail_end(metric: Metric, value: float, influence: np.ndarray) -> float:
+    """How bad an unbounded metric may be, where a few large errors suggest larger unseen ones."""
+    if np.isfinite(metric.worst) or (standard_error := np.sqrt(sum_of_squares(influence))) == 0:
+        return value
+    worse = np.sign(metric.worst)
+    standardised = worse * influence / standard_error
+    stretch = np.interp(standardised**2 @ standardised, SKEWNESS, STRETCH)
+    return float(value + worse * stretch * ndtri(1 - ALPHA / 2) * standard_error)
 
 
 def around(metric: Metric, value: float, half_width: float, units: float) -> tuple[float, float]:

@@ -33,6 +33,7 @@ class Metric:
     top: int = 1  # the labels that a submission lists for a row
     order_only: bool = False  # it depends on the rows' order alone, so ranks can be scored
     needs_two_labels: bool = True  # it means nothing on rows that all have the same label
+    biased_in_small_folds: bool = False  # so its interval also covers the pooled rows' value
     weighs_classes: bool = False  # a multiclass decision gains by favouring the rare classes
     trains_for: Regression | None = None  # where the plain squared error would be the wrong loss
 
@@ -105,6 +106,7 @@ METRICS = (
         tasks=BINARY,
         aliases=("ap", "pr_auc", "auc_pr", "auprc"),
         of_predictions=measures.average_precision,
+        biased_in_small_folds=True,
         order_only=True,
     ),
     Metric(
@@ -144,6 +146,7 @@ METRICS = (
         tasks=MULTICLASS,
         aliases=("f1_macro", "f1"),
         of_confusion=measures.macro_f1,
+        biased_in_small_folds=True,
         weighs_classes=True,
     ),
     Metric(
@@ -176,6 +179,7 @@ METRICS = (
         tasks=REGRESSION,
         aliases=("root_mean_squared_error", "root_mean_square_error"),
         of_predictions=measures.rmse,
+        biased_in_small_folds=True,
         perfect=0.0,
         worst=inf,
         needs_two_labels=False,
@@ -186,6 +190,7 @@ METRICS = (
         tasks=REGRESSION,
         aliases=("root_mean_squared_log_error", "root mean squared logarithmic error"),
         of_predictions=measures.rmsle,
+        biased_in_small_folds=True,
         perfect=0.0,
         worst=inf,
         needs_two_labels=False,
@@ -208,6 +213,7 @@ METRICS = (
         tasks=REGRESSION,
         aliases=("r_squared", "coefficient of determination"),
         of_predictions=measures.r2,
+        biased_in_small_folds=True,
         worst=-inf,
     ),
 )

@@ -9,7 +9,7 @@ import numpy as np
 from foldboard.benchmarks.records import Difference
 from foldboard.benchmarks.scoring import intervals, verdicts
 from foldboard.benchmarks.scoring.decisions import Decision, fit_decision
-from foldboard.benchmarks.scoring.intervals import ALPHA, Variance, sum_of_squares
+from foldboard.benchmarks.scoring.intervals import Variance, sum_of_squares
 from foldboard.benchmarks.scoring.measures import confusion_matrix
 from foldboard.benchmarks.scoring.metrics import Metric
 from foldboard.benchmarks.scoring.units import Units
@@ -79,9 +79,15 @@ class Scorer:
         measured = self._measure(answers)
         value = float(measured.fold_scores.mean())
         half_width = self._half_width(measured, answers)
-        low, high = intervals.around(self.metric, value, half_width, self._units.count)
+        estimates = [(value, measured.by_row)]
+        if self.metric.biased_in_small_folds and not self.in_time_order:
+            estimates.append(self.metric.measure(self.labels[self._rows], answers[self._rows]))
+        ends: list[float] = []
+        for centre, by_row in estimates:
+            ends += intervals.around(self.metric, centre, half_width, self._units.count)
+            ends.append(intervals.heavy_tail_end(self.metric, centre, by_row))
         influence = measured.by_unit.astype(np.float32)
-        return Score(value, low, high, measured.fold_scores.tolist(), influence)
+        return Score(value, min(ends), max(ends), measured.fold_scores.tolist(), influence)
 
     def error(self, value: float) -> float:
         """A score's distance from perfect; lower is better."""
@@ -91,14 +97,21 @@ class Scorer:
         self, pairs: Sequence[tuple[Score, Score]], *, among: int = 0
     ) -> list[Difference]:
         """First minus second, for pairs that are looked at together or picked from `among`."""
-        return self._compare(pairs, ALPHA / max(len(pairs), among, 1))  # Bonferroni
+        return verdicts.judge(
+            [self._gap(first, second) for first, second in pairs],
+            higher_is_better=self.metric.higher_is_better,
+            unseen=max(among - len(pairs), 0),
+        )
 
     def board(self, scores: Sequence[Score]) -> dict[tuple[int, int], Difference]:
-        """Score i minus score j, for every i > j. The intervals hold for all pairs at once."""
+        """Score i minus score j, for every i > j. The verdicts hold for all pairs at once."""
         places = [(i, j) for j in range(len(scores)) for i in range(j + 1, len(scores))]
-        pairs = [(scores[i], scores[j]) for i, j in places]
-        gaps = self._compare(pairs, verdicts.alpha_of_a_pair(len(scores)))
-        return dict(zip(places, gaps, strict=True))
+        differences = verdicts.judge(
+            [self._gap(scores[i], scores[j]) for i, j in places],
+            higher_is_better=self.metric.higher_is_better,
+            least_alpha=verdicts.tukey_alpha(len(scores)),
+        )
+        return dict(zip(places, differences, strict=True))
 
     def within(self, mask: np.ndarray) -> "Scorer":
         """A scorer of these rows alone, in the folds where they can be scored."""
@@ -188,27 +201,12 @@ class Scorer:
         mean = self.task.as_outputs(self.labels[self._rows]).mean(axis=0)
         return self._measure(np.broadcast_to(mean, (len(self.labels), len(mean))))
 
-    def _compare(self, pairs: Sequence[tuple[Score, Score]], alpha: float) -> list[Difference]:
-        by_units = [
-            Variance(sum_of_squares(first.influence - second.influence), self._units.degrees)
-            for first, second in pairs
-        ]
-        by_folds = [
-            intervals.from_folds(np.subtract(first.fold_scores, second.fold_scores))
-            for first, second in pairs
-        ]
-        variances = verdicts.gap_variances(by_units, by_folds)
-        return [
-            verdicts.judged(
-                first.value - second.value,
-                variance.half_width(alpha),
-                self._margin_of(first, second),
-                self.metric.higher_is_better,
-            )
-            for (first, second), variance in zip(pairs, variances, strict=True)
-        ]
-
-    def _margin_of(self, first: Score, second: Score) -> float:
-        if self.margin is not None:
-            return self.margin
-        return verdicts.DEFAULT_MARGIN * min(self.error(first.value), self.error(second.value))
+    def _gap(self, first: Score, second: Score) -> verdicts.Gap:
+        error = min(self.error(first.value), self.error(second.value))
+        variance = sum_of_squares(first.influence - second.influence)
+        return verdicts.Gap(
+            delta=first.value - second.value,
+            by_units=Variance(variance, self._units.degrees),
+            by_folds=intervals.from_folds(np.subtract(first.fold_scores, second.fold_scores)),
+            margin=verdicts.DEFAULT_MARGIN * error if self.margin is None else self.margin,
+        )

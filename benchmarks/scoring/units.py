@@ -4,6 +4,10 @@ import numpy as np
 
 from foldboard.features.task import Binary, Task
 
+# From the number of groups to a factor on their variance. With few, each is also a large part of
+# the other folds' training rows. Set so that groups with unlike effects are covered in simulation.
+GROUPS, FEW_GROUPS_FACTOR = (10, 60), (1.5, 1)
+
 
 class Units:
     """Sums rows' influences by unit. Its arrays hold the scored rows, one fold after another."""
@@ -20,8 +24,11 @@ class Units:
         self.count: float = len(labels)  # in effect: uneven units count for less
         if self._members is not None:
             self._row_weights = np.repeat(1 / (folds * np.array(fold_sizes)), fold_sizes)
-            self._unit_weights = np.bincount(self._members, self._row_weights)
-            self.count = _effective_count(self._unit_weights)
+            unit_weights = np.bincount(self._members, self._row_weights)
+            self.count = _effective_count(unit_weights)
+            factor = np.interp(self.count, GROUPS, FEW_GROUPS_FACTOR)
+            # A heavy unit pulls the mean towards itself, which hides part of its distance.
+            self._unit_scales = np.sqrt(factor / (1 - unit_weights))
         if isinstance(task, Binary):  # the rarer class decides how well a variance is known
             self.count = min([self.count, *(self._count_of(labels == c) for c in (0, 1))])
         self.degrees = max(1.0, self.count - 1)
@@ -38,7 +45,7 @@ class Units:
         # the fold's own distance from the mean.
         distances = np.repeat(fold_scores - fold_scores.mean(), self._fold_sizes)
         summed = np.bincount(self._members, row_influence + distances * self._row_weights)
-        return summed / np.sqrt(1 - self._unit_weights)  # a unit pulls the mean towards itself
+        return summed * self._unit_scales
 
     def _count_of(self, mask: np.ndarray) -> float:
         if not mask.any():

@@ -1,5 +1,10 @@
-"""The one test of a gap between two scores. docs/method.md explains each step."""
+"""The one test of gaps between scores. docs/method.md explains each step.
 
+benchmarks/studies/verdicts.py measures its false alarms, coverage and power.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -9,30 +14,55 @@ from foldboard.benchmarks.records import Difference, Verdict
 from foldboard.benchmarks.scoring.intervals import ALPHA, Variance
 
 DEFAULT_MARGIN = 0.01  # of the better score's error
+# A row also trains the other folds' models. In simulation, that made a gap's true variance
+# 0.9 to 1.6 times what the units show.
 SHARED_TRAINING = 1.3
+# This quantile of a variance from a few folds is near its mean, and ignores one unstable model.
+TYPICAL = 0.6
+# Where the folds scatter as the units predict, that counts for this many more degrees of freedom.
+# It is the most at which nets that differ by seed kept to 5% of false alarms on five folds.
+AGREEMENT_DEGREES = 4
 
 
-def gap_variances(by_units: list[Variance], by_folds: list[Variance]) -> list[Variance]:
-    """The variance of each of several gaps that are looked at together."""
-    variances = []
-    for units, folds in zip(by_units, by_folds, strict=True):
-        sampling = SHARED_TRAINING * units.value
-        training = max(0.0, folds.value - sampling)
-        total = sampling + training
-        if total == 0:
-            variances.append(units)
-            continue
-        share = training / total
-        variances.append(Variance(total, min(units.degrees, folds.degrees / max(share**2, 1e-9))))
-    return variances
+@dataclass(frozen=True)
+class Gap:
+    """One score minus another, and two estimates of its variance."""
+
+    delta: float
+    by_units: Variance  # precise, but blind to training noise
+    by_folds: Variance  # holds training noise too, but rests on a few numbers
+    margin: float
+
+
+def judge(
+    gaps: Sequence[Gap], *, higher_is_better: bool, unseen: int = 0, least_alpha: float = 0.0
+) -> list[Difference]:
+    """Intervals and verdicts for gaps that are looked at together, with `unseen` others.
+
+    The gaps that are not yet confirmed share `ALPHA`, until no more get confirmed (Holm).
+    """
+    variances = _candidate_variances(gaps)
+    sizes = np.abs([gap.delta for gap in gaps])
+    unconfirmed = len(gaps)
+    while True:
+        alpha = max(ALPHA / max(unconfirmed + unseen, 1), least_alpha)
+        half_widths = [max(variance.half_width(alpha) for variance in own) for own in variances]
+        left = int(np.sum(sizes <= half_widths))
+        if left >= unconfirmed:
+            break
+        unconfirmed = left
+    return [
+        _difference(gap, half_width, higher_is_better)
+        for gap, half_width in zip(gaps, half_widths, strict=True)
+    ]
 
 
 @cache
-def alpha_of_a_pair(rows: int) -> float:
-    """The level for each pair of a board, at which equal rows all pass but for `ALPHA` (Tukey)."""
+def tukey_alpha(rows: int) -> float:
+    """The level for each pair at which a board of equal rows has a false alarm at `ALPHA`."""
     if rows <= 2:
         return ALPHA
-    # scipy.stats has this distribution, but takes half a second to import.
+    # scipy.stats has the distribution of this range, but takes half a second to import.
     lowest, ranges = np.linspace(-8, 8, 321), np.linspace(2, 9, 351)
     density = np.exp(-(lowest**2) / 2) / np.sqrt(2 * np.pi)
     others_within = (ndtr(lowest + ranges[:, None]) - ndtr(lowest)) ** (rows - 1)
@@ -41,20 +71,37 @@ def alpha_of_a_pair(rows: int) -> float:
     return float(2 * ndtr(-critical_range / np.sqrt(2)))
 
 
-def judged(delta: float, half_width: float, margin: float, higher_is_better: bool) -> Difference:
-    """A gap with its interval, and the verdict that follows from that interval alone."""
+def _candidate_variances(gaps: Sequence[Gap]) -> list[tuple[Variance, Variance]]:
+    """For each gap, its own variance, and the one it has if it is as noisy as the typical gap."""
+    ratios = [gap.by_folds.value / gap.by_units.value for gap in gaps if gap.by_units.value > 0]
+    ratio = max(float(np.quantile(ratios or [0.0], TYPICAL)), np.finfo(float).eps)
+    independent_gaps = np.sqrt(len(gaps))  # the pairs of a board share their rows
+    candidates = []
+    for gap in gaps:
+        units, folds = gap.by_units, gap.by_folds
+        own = Variance(max(SHARED_TRAINING * units.value, folds.value), units.degrees)
+        degrees = folds.degrees * independent_gaps + AGREEMENT_DEGREES / ratio**2
+        if units.value > 0:
+            candidates.append((own, Variance(ratio * units.value, degrees)))
+        else:  # such as two constant predictions
+            candidates.append((own, folds))
+    return candidates
+
+
+def _difference(gap: Gap, half_width: float, higher_is_better: bool) -> Difference:
+    """The verdict follows from the interval and the margin alone."""
     verdict: Verdict
-    if abs(delta) + half_width <= margin:
+    if abs(gap.delta) + half_width <= gap.margin:
         verdict = "tied"
-    elif abs(delta) <= half_width:
+    elif abs(gap.delta) <= half_width:
         verdict = "unclear"
     else:
-        verdict = "better" if (delta > 0) == higher_is_better else "worse"
+        verdict = "better" if (gap.delta > 0) == higher_is_better else "worse"
     return Difference(
-        delta=delta,
-        ci_low=delta - half_width,
-        ci_high=delta + half_width,
+        delta=gap.delta,
+        ci_low=gap.delta - half_width,
+        ci_high=gap.delta + half_width,
         detectable=half_width,
-        margin=margin,
+        margin=gap.margin,
         verdict=verdict,
     )
