@@ -32,7 +32,7 @@ MOST_BIN_CELLS = 4_000_000  # rows times bins; on larger tables a net learns the
 # With many classes, categories share this many target encodings, for their commonest classes.
 MOST_CLASS_ENCODINGS = 60
 LEAST_ENCODED_CLASSES = 3  # also all that a cross gets
-BLOCK_ROWS = 4096  # encoded and transposed at a time, which stays in the processor's cache
+BLOCK_ROWS = 4000  # encoded and transposed at a time; a power of two would collide in the cache
 NOISE = "(noise)"
 
 

@@ -14,8 +14,19 @@ SHAPES = (lambda z: z, np.tanh, np.sin, lambda z: z**2 / 2, np.abs)
 def planted_table(
     seed: int, rows: int, width: int, rule_count: int
 ) -> tuple[pd.DataFrame, np.ndarray, list[Rule]]:
-    """Columns of mixed distributions and scales; a smooth additive effect, plus the rules."""
+    """A table, its 0/1 labels and its rules."""
     rng = np.random.default_rng(seed)
+    table, logits, rules = planted_effects(rng, rows, width, rule_count)
+    return table, (rng.random(rows) < expit(logits)).astype(np.int8), rules
+
+
+def planted_effects(
+    rng: np.random.Generator, rows: int, width: int, rule_count: int
+) -> tuple[pd.DataFrame, np.ndarray, list[Rule]]:
+    """Columns of mixed distributions and scales, each row's effect, and the rules in it.
+
+    The effect is a sum of smooth functions of single columns and of the rules' steps.
+    """
     draws = (
         rng.standard_normal,
         lambda n: rng.uniform(0.2, 3, n),
@@ -40,7 +51,7 @@ def planted_table(
         rule.thresholds.append(float(np.quantile(value, rng.uniform(0.1, 0.9))))
         logits += rng.choice([-1, 1]) * rng.uniform(2, 4) * rule.step(value)
         rules.append(rule)
-    return table, (rng.random(rows) < expit(logits - np.median(logits))).astype(np.int8), rules
+    return table, logits - np.median(logits), rules
 
 
 def recovers(found: Rule, true: Rule, table: pd.DataFrame) -> bool:

@@ -20,7 +20,7 @@ WHOLE_NUMBER = re.compile(r"[0-9]{1,18}")
 
 class CategoryEncoder(Encoder, frozen=True, tag="category"):
     separator: str = ""  # empty: values are not split
-    numeric: list[bool] = []  # for each part, whether it is a number
+    numeric: tuple[bool, ...] = ()  # for each part, whether it is a number
 
     @classmethod
     def fit(cls, column: str, values: Values, targets: Targets) -> Self:
@@ -33,7 +33,8 @@ class CategoryEncoder(Encoder, frozen=True, tag="category"):
             count, matching = Counter(map(len, split)).most_common(1)[0]
             if 1 < count <= MOST_PARTS and matching / len(levels) > NEARLY_ALL:
                 digits = [[part.isdigit() for part in _part(split, i)] for i in range(count)]
-                return cls(column, separator, (np.mean(digits, axis=1) > NEARLY_ALL).tolist())
+                numeric = np.mean(digits, axis=1) > NEARLY_ALL
+                return cls(column, separator, tuple(numeric.tolist()))
         return cls(column)
 
     def transform(self, values: Values) -> Parts:

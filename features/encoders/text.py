@@ -32,10 +32,10 @@ _fits: dict[bytes, tuple["TextEncoder", Parts]] = {}
 
 
 class TextEncoder(Encoder, frozen=True, tag="text"):
-    terms: list[str] = []
+    terms: tuple[str, ...] = ()
     idf: bytes = b""  # [terms], little-endian float32
     weights: bytes = b""  # [terms, suffixes], the same
-    suffixes: list[str] = []
+    suffixes: tuple[str, ...] = ()
 
     @classmethod
     def fit_transform(cls, column: str, values: Values, targets: Targets) -> tuple[Self, Parts]:
@@ -104,10 +104,10 @@ def _fit(column: str, texts: np.ndarray, targets: Targets) -> tuple[TextEncoder,
     suffixes += [f" › component {i + 1}" for i in range(components.shape[1])]
     encoder = TextEncoder(
         column,
-        vectorizer.get_feature_names_out().tolist(),
+        tuple(vectorizer.get_feature_names_out()),
         vectorizer.idf_.astype("<f4").tobytes(),
         np.hstack([weights, components]).astype("<f4").tobytes(),
-        suffixes,
+        tuple(suffixes),
     )
     parts = np.hstack([scores, tfidf @ components]).astype(np.float32)
     return encoder, dict(zip(suffixes, parts.T, strict=True)) | _length(texts)
