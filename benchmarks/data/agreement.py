@@ -5,31 +5,33 @@ written in another way throughout would give wrong predictions, and is refused.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
+from statistics import mode
 
 import msgspec
 import numpy as np
 import pandas as pd
 
 from foldboard.features.errors import InputError
-from foldboard.features.kinds import AnyFormat, Cells
-from foldboard.features.kinds.cells import count_texts
+from foldboard.features.kinds import AnyFormat, Category, Cells
+from foldboard.features.kinds.cells import count_texts, distinct_cells, text_of
 from foldboard.features.kinds.number import symbol_of
 from foldboard.features.rows import Values
 
 FEWEST_CELLS = 10  # fewer may be odd by chance, so they are scored with a note
 EXTRA_UNREADABLE = 0.1  # share of filled cells, beyond training's, that shows another spelling
+EXTRA_BLANK = 0.5  # share of cells, beyond training's, that is worth a note
 STRAY_CELLS = 2  # so many unreadable cells are never a pattern, unless they are most of the column
 NEARLY_ALL = 0.9
 SCALE_FACTOR = 10  # a change of unit moves typical values further than drift does
 RENAMED_SHARE = 0.25  # of the cells, in new levels that stand in for vanished ones
 FEW_LEVELS = 12  # among so few, levels do not come and go
 MOST_LEVELS = 20_000  # kept with a saved model; beyond it, new levels are not counted
+SIZE_SAMPLE = 1000
 EXAMPLES = 3
-EXAMPLE_CELLS = 200  # looked through for examples and symbols
+EXAMPLE_ROWS = 30  # looked through for examples and symbols
 EXAMPLE_LENGTH = 30
 
 
@@ -45,7 +47,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
     symbol: str = ""  # the `%` or currency sign on most of its cells
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
     """One column, as it came and as it was read."""
 
@@ -54,33 +56,36 @@ class Reading:
     cells: Cells
     values: Values
     unreadable: int
+    is_missing: np.ndarray = field(init=False)  # [rows]
+
+    def __post_init__(self) -> None:
+        values = self.values
+        self.is_missing = np.isnan(values) if isinstance(values, np.ndarray) else values.isna()
 
     def profile(self) -> Profile:
         missing = self.missing()
         filled = len(self.values) - missing + self.unreadable
         levels = self.level_counts()
         numbers = self.numbers()
+        first_cells = self.first_cells()
         return Profile(
-            examples=self.examples(),
+            examples=_examples(first_cells),
             missing_share=missing / max(1, len(self.values)),
             unreadable_share=self.unreadable / max(1, filled),
             levels=levels if 0 < len(levels) <= MOST_LEVELS else None,
             bounds=(float(numbers.min()), float(numbers.max())) if len(numbers) else None,
             size=_typical_size(numbers),
-            symbol=self.symbol() if len(numbers) else "",
+            symbol=_symbol(first_cells),
         )
 
     def missing(self) -> int:
-        if isinstance(self.values, np.ndarray):
-            return int(np.count_nonzero(np.isnan(self.values)))
-        return int(np.count_nonzero(self.values.isna()))
+        return int(np.count_nonzero(self.is_missing))
 
     def numbers(self) -> np.ndarray:
         """The values that are not missing, if they are numbers or dates."""
         if not isinstance(self.values, np.ndarray):
             return np.empty(0)
-        missing = np.isnan(self.values)
-        present = self.values[~missing] if np.count_nonzero(missing) else self.values
+        present = self.values[~self.is_missing] if self.missing() else self.values
         return present.view(np.int64) if present.dtype.kind == "M" else present
 
     def level_counts(self) -> dict[str, int]:
@@ -92,20 +97,16 @@ class Reading:
 
     def first_cells(self, among: np.ndarray | None = None) -> list[object]:
         """The first cells that have a value, or the first among those marked."""
-        rows = np.flatnonzero(~pd.isna(self.values) if among is None else among)[:EXAMPLE_CELLS]
+        marked = ~self.is_missing if among is None else among
+        first = marked.argmax()
+        rows = first + np.flatnonzero(marked[first : first + EXAMPLE_ROWS])
         if isinstance(self.cells, pd.Series):
             return self.cells.array.take(rows).tolist()
         return [self.cells[row] for row in rows]
 
-    def examples(self) -> list[str]:
-        return _shortened(count_texts(self.first_cells()))
-
     def unreadable_examples(self) -> list[str]:
-        missing = np.flatnonzero(pd.isna(self.values))
+        missing = np.flatnonzero(self.is_missing)
         return _shortened(count_texts(pd.Series(self.cells).iloc[missing]))
-
-    def symbol(self) -> str:
-        return Counter(map(symbol_of, self.first_cells())).most_common(1)[0][0]
 
 
 class _Mismatch(Exception):
@@ -148,11 +149,16 @@ def _check_unreadable(column: Reading, training: Profile | None) -> str | None:
 
 def _check_missing(column: Reading, training: Profile) -> str | None:
     rows, blank = len(column.values), column.missing() - column.unreadable
-    if blank <= rows * (training.missing_share + 0.5):
+    usual_share = training.missing_share
+    level = column.format.spellings.get("") if isinstance(column.format, Category) else None
+    if level and training.levels:  # blanks were read as this level, such as `NA`
+        blank = int(np.count_nonzero(distinct_cells(column.cells)[0] < 0))
+        usual_share = training.levels[level] / sum(training.levels.values())
+    if blank <= rows * (usual_share + EXTRA_BLANK):
         return None
     if rows >= FEWEST_CELLS and blank > NEARLY_ALL * rows:
         raise _Mismatch(f"is blank on {blank:,} of {rows:,} rows")
-    return f"{_cells(blank)} blank, of {rows:,}; in training {training.missing_share:.0%} were"
+    return f"{_cells(blank)} blank, of {rows:,}; in training {usual_share:.0%} were"
 
 
 def _check_levels(column: Reading, training: Profile) -> str | None:
@@ -164,7 +170,7 @@ def _check_levels(column: Reading, training: Profile) -> str | None:
         return None
     filled, in_new = sum(counts.values()), sum(counts[level] for level in new)
     is_new = np.asarray(pd.Categorical(column.values).isin(new))
-    examples = _listed(_shortened(count_texts(column.first_cells(is_new)) or new))
+    examples = _listed(_examples(column.first_cells(is_new)))
     if filled >= FEWEST_CELLS:
         vanished = [level for level in training.levels if level not in counts]
         recoded = in_new > filled / 2 and _shapes(new).isdisjoint(_shapes(training.levels))
@@ -175,7 +181,7 @@ def _check_levels(column: Reading, training: Profile) -> str | None:
 
 
 def _shapes(levels: Iterable[str]) -> set[tuple[bool, bool]]:
-    """Whether each level has letters, and whether digits: a new customer has the old ones' shape."""
+    """Whether each level has letters, and whether digits. New customers have the old shapes."""
     return {(bool(re.search(r"[^\W\d]", level)), bool(re.search(r"\d", level))) for level in levels}
 
 
@@ -196,10 +202,13 @@ def _check_numbers(column: Reading, training: Profile) -> str | None:
     if len(numbers) >= FEWEST_CELLS and column.format.encoder == "number":
         smaller, larger = sorted([_typical_size(numbers), training.size])
         rescaled = 0 < SCALE_FACTOR * smaller < larger
-        symbols = {column.symbol(), training.symbol}
+        first_cells = column.first_cells()
+        symbols = {_symbol(first_cells), training.symbol}
         other_unit = len(symbols - {""}) == 2 or (rescaled and len(symbols) == 2)
         if other_unit or (rescaled and outside > NEARLY_ALL * len(numbers)):
-            raise _Mismatch(f"has values in another unit, such as {_listed(column.examples())}")
+            raise _Mismatch(
+                f"has values in another unit, such as {_listed(_examples(first_cells))}"
+            )
     if outside > len(numbers) / 2:
         return f"{_cells(outside)} outside the range of the training rows"
     return None
@@ -207,9 +216,17 @@ def _check_numbers(column: Reading, training: Profile) -> str | None:
 
 def _typical_size(numbers: np.ndarray) -> float:
     """The median magnitude of a sample of those that are not zero."""
-    sample = numbers[:: 1 + len(numbers) // 1000].astype(np.float64)
+    sample = numbers[:: 1 + len(numbers) // SIZE_SAMPLE].astype(np.float64)
     sizes = np.abs(sample[sample != 0])
-    return float(np.median(sizes)) if len(sizes) else 0.0
+    return float(np.sort(sizes)[len(sizes) // 2]) if len(sizes) else 0.0
+
+
+def _symbol(cells: list[object]) -> str:
+    return mode(map(symbol_of, cells)) if cells else ""
+
+
+def _examples(cells: list[object]) -> list[str]:
+    return _shortened(dict.fromkeys(map(text_of, cells)))
 
 
 def _shortened(texts: Iterable[str]) -> list[str]:

@@ -84,8 +84,10 @@ def _for_arrow(content: bytes, layout: Layout) -> bytes:
     """Arrow knows no comments, and sees a quote only straight after the separator."""
     if layout.comment:
         content = re.sub(f"(?m)^{layout.comment}.*".encode(), b" ", content)
-    gap = f"(?<={re.escape(layout.separator)}) +(?={layout.quote})"
-    return re.sub(gap.encode(), b"", content)
+    # Whole quoted cells are matched, so that the spaces inside them are left alone.
+    quote, separator = layout.quote, re.escape(layout.separator)
+    spaced_cell = f"(?m)(^|{separator}) *((?:{quote}[^{quote}]*{quote})+)"
+    return re.sub(spaced_cell.encode(), rb"\1\2", content)
 
 
 def _is_note(cells: list[str]) -> bool:

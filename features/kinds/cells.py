@@ -1,6 +1,6 @@
 """A column's raw cells as text. Slow parsing works on the distinct ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ BLANKS = {"", "?", "-", "--", ".", "na", "n/a", "nan", "nat", "null", "none", "m
 BLANKS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "<na>", "\\n", "—", "\u2013"}
 PADDING = " \t\r\n\xa0"
 SAMPLE_ROWS = 50_000  # enough to decide a kind; more would only take longer
+SHARE_TEXTS = 2000  # enough to know a share to about 1%
 FEWEST_SAMPLED = 100  # a sample of a mostly blank column with fewer cells is widened to all rows
 TEXT_DTYPE = pd.StringDtype("pyarrow", na_value=np.nan)  # pandas' `str`
 EMPTY, NULL = pa.scalar("", pa.large_string()), pa.scalar(None, pa.large_string())
@@ -99,14 +100,24 @@ class Sample:
     @cached_property
     def cells(self) -> pd.Series:
         """Evenly spaced cells that are not missing."""
-        cells = self.column.iloc[:: 1 + len(self.column) // SAMPLE_ROWS].dropna()
-        cells = cells if len(cells) >= FEWEST_SAMPLED else self.column.dropna()
+        step = 1 + len(self.column) // SAMPLE_ROWS
+        cells = _filled(self.column.iloc[::step] if step > 1 else self.column)
+        cells = cells if len(cells) >= FEWEST_SAMPLED else _filled(self.column)
         return cells.infer_objects() if cells.dtype == object else cells
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """How often each text occurs, other than those that stand for a blank."""
         return count_texts(self.cells)
+
+    def share(self, fits: Callable[[str], object]) -> float:
+        """The share of the different texts that fit; 0 if there are none."""
+        texts = list(self.counts)[:: 1 + len(self.counts) // SHARE_TEXTS]
+        return sum(bool(fits(text)) for text in texts) / max(1, len(texts))
+
+
+def _filled(column: pd.Series) -> pd.Series:
+    return column.dropna() if column.array.isna().any() else column
 
 
 def count_texts(cells: Cells) -> dict[str, int]:

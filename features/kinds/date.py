@@ -38,6 +38,7 @@ SPELLINGS = [
     )
 ]
 PLAIN_ISO = r"^[12]\d{3}-\d{2}-\d{2}([ T]\d{2}:\d{2}(:\d{2}(\.\d{1,6})?)?)?$"
+ISO_ZONE = r"(:\d{2}(\.\d+)?)(Z|[+-](0\d|1[0-4]):?[0-5]\d)$"
 ZONE_NAME = re.compile(r" \(?[A-Z]{3,5}\)?$")
 
 
@@ -76,8 +77,7 @@ class Date(Format, frozen=True, tag="date"):
     def recognise(cls, sample: Sample) -> Self | None:
         if sample.column.dtype.kind == "M":
             return cls()
-        spelt = sum(not text.isdigit() and bool(Written.of(text)) for text in sample.counts)
-        if sample.cells.dtype.kind in "iuf" or not spelt or spelt < DATE_SHARE * len(sample.counts):
+        if sample.share(lambda text: not text.isdigit() and Written.of(text)) < DATE_SHARE:
             return None
         dates = _written_dates(sample.column)
         pairs = [(int(date.first), int(date.second)) for date in dates.values() if date.first]
@@ -102,7 +102,7 @@ class Date(Format, frozen=True, tag="date"):
             cells = cells.dt.tz_convert(None) if self.utc else cells.dt.tz_localize(None)
         if isinstance(cells, pd.Series) and isinstance(cells.array, pd.arrays.DatetimeArray):
             return cells.to_numpy("datetime64[us]"), 0
-        if (dates := _plain(cells)) is not None:
+        if (dates := _plain(cells, self.utc)) is not None:
             return dates, 0
         return parse_each(cells, self.parse, "datetime64[us]")
 
@@ -145,10 +145,12 @@ class Date(Format, frozen=True, tag="date"):
         return _in_century(int(written.year), first)
 
 
-def _plain(cells: Cells) -> np.ndarray | None:
-    """The quick way, for a column of ISO dates without zones."""
+def _plain(cells: Cells, utc: bool) -> np.ndarray | None:
+    """The quick way, for a column of ISO dates whose zones, if any, change nothing."""
     if is_text(cells):
         text = pa.array(cells)
+        if not utc:
+            text = pc.replace_substring_regex(text, ISO_ZONE, r"\1")
         if pc.all(pc.match_substring_regex(text, PLAIN_ISO)).as_py():
             with suppress(pa.ArrowInvalid):
                 return text.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
@@ -157,7 +159,7 @@ def _plain(cells: Cells) -> np.ndarray | None:
 
 def _written_dates(column: pd.Series) -> dict[str, Written]:
     """The whole column's dates, since one cell may be all that shows the order."""
-    if column.dtype.kind == "M" or _plain(column) is not None:
+    if column.dtype.kind == "M" or _plain(column, utc=False) is not None:
         return {}
     return {text: date for text in count_texts(column) if (date := Written.of(text))}
 

@@ -6,13 +6,13 @@ from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from msgspec.structs import replace
 
 from foldboard.features.errors import InputError
 from foldboard.features.kinds.cells import BLANKS, Cells, Sample, is_text, text_of
@@ -22,11 +22,15 @@ LARGEST = np.float64(3e38)  # float32's; beyond it a number is missing
 CODE_SIZES = (2**53, 1e20)  # float64 confuses neighbours here, and 64-bit codes end here
 STRAY_SHARE = 0.05  # so many cells of a column of numbers may be words
 STRAY_WORDS = 2  # and any number of cells, if they hold no more different words than this
-GLANCE = 200  # cells that are enough to show that a point cannot be marking thousands
+LEAST_NUMERIC_SHARE = 0.01  # of the different values; with fewer, parsing is not worth a try
+GLANCE = 200  # first cells, which settle most columns without a look at the rest
+UNIT_TEXTS = 2000  # different values that are looked through for a unit
 
+MAY_BE_NUMBER = re.compile(r"\D{0,8}\d")
 SYMBOL = re.compile("[ \xa0]?([$€£¥%])[ \xa0]?|^'")  # the quote keeps a spreadsheet's cell text
 NEGATIVE = re.compile(r"\((.*)\)|([0-9.,]+)-")  # as accountants write it
-LIMIT = re.compile(r"^(?:[<>]=?|[≤≥]) ?")
+LIMIT = re.compile(r"([<>]=?|[≤≥]) ?")
+BEYOND = {"<": -1, ">": 1}
 MAY_BE_THOUSANDS = re.compile(r" *-?\d{1,3}(\.\d{3})?")
 # Other letters before a number make a code, such as `C123`, and not an amount.
 CURRENCY = r"[a-z]{0,2}[$¢-¥฿\u20a0-\u20c0]|rs\.?|rp\.?|kr\.?|usd|eur|gbp|chf|inr|jpy|cny|cad|aud"
@@ -58,14 +62,15 @@ class Number(Format, frozen=True, tag="number"):
 
     decimal: Literal[".", ","] = "."
     unit: str = ""  # passed over, like the common currency signs and `%`
-    limits: bool = False  # whether `<5` is read, as 5
+    # `<5` is 5 less this: the column's last decimal place. None if the column had no limits.
+    limit_step: float | None = None
 
     @property
     def kind(self) -> str:
         return "number" if self.decimal == "." else "number-comma"
 
     @classmethod
-    def recognise(cls, sample: Sample) -> Self | None:
+    def recognise(cls, sample: Sample) -> "Number | None":
         cells = sample.cells
         if (numbers := cls()._plain(cells)) is not None:
             size = np.abs(numbers)
@@ -73,7 +78,7 @@ class Number(Format, frozen=True, tag="number"):
                 return None
             if not is_text(cells) or not _point_may_mark_thousands(cells):
                 return cls()
-        if cells.dtype.kind in "mM" or not sample.counts:
+        if cells.dtype.kind in "mM" or sample.share(MAY_BE_NUMBER.match) < LEAST_NUMERIC_SHARE:
             return None
         best, rival = cls._candidates(sample)
         if not best._fits(sample.counts):
@@ -82,10 +87,10 @@ class Number(Format, frozen=True, tag="number"):
 
     @classmethod
     def named(cls, kind: str, sample: Sample) -> Self:
+        if kind == "number-comma":
+            return cls._with_mark(",", sample.counts)
         best, rival = cls._candidates(sample)
-        if kind == "number-comma" or (rival and sample.decimal == ","):
-            return replace(best, decimal=",")
-        return best
+        return rival if rival and sample.decimal == "," else best
 
     def read(self, cells: Cells) -> tuple[np.ndarray, int]:
         numbers, unreadable = self._plain(cells), 0
@@ -104,16 +109,18 @@ class Number(Format, frozen=True, tag="number"):
         if isinstance(cell, timedelta):
             return cell / timedelta(seconds=1)
         pattern, to_plain = GRAMMARS[self.decimal]
-        text = text_of(cell)
-        if not pattern.fullmatch(text) and not pattern.fullmatch(text := self._bare(text)):
-            return None
-        return float(text.translate(to_plain))
+        text, beyond = text_of(cell), 0.0
+        if not pattern.fullmatch(text):
+            text = _normal(text)
+            if self.limit_step and (limit := LIMIT.match(text)):
+                text, beyond = text[limit.end() :], BEYOND.get(limit[1], 0) * self.limit_step
+            if not pattern.fullmatch(text := self._bare(text)):
+                return None
+        number = float(text.translate(to_plain))
+        return number + beyond if beyond else number
 
     def _bare(self, text: str) -> str:
-        """The text without what surrounds the number, and with its sign in front."""
-        text = _normal(text)
-        if self.limits:
-            text = LIMIT.sub("", text)
+        """The text without its unit, and with its sign in front."""
         if self.unit and self.unit in text:
             text = "".join(part.strip() for part in text.split(self.unit, 1))
         text = SYMBOL.sub("", text)
@@ -141,12 +148,14 @@ class Number(Format, frozen=True, tag="number"):
         return None
 
     @classmethod
+    def _with_mark(cls, decimal: Literal[".", ","], texts: dict[str, int]) -> Self:
+        return cls(decimal, _common_unit(texts), _limit_step(texts, decimal))
+
+    @classmethod
     def _candidates(cls, sample: Sample) -> tuple[Self, Self | None]:
         """The format that reads most cells, and the other mark's if it reads as many otherwise."""
         texts = sample.counts
-        limits = any(LIMIT.match(text) for text in texts)
-        point = cls(".", _common_unit(texts), limits)
-        comma = replace(point, decimal=",")
+        point, comma = cls._with_mark(".", texts), cls._with_mark(",", texts)
         marked = {text: count for text, count in texts.items() if "." in text or "," in text}
         by_point, by_comma = ([each.parse(text) for text in marked] for each in (point, comma))
         point_misses, comma_misses = (
@@ -161,7 +170,7 @@ class Number(Format, frozen=True, tag="number"):
         """A few stray words do not make a category of a column of many different numbers."""
         strays = [count for text, count in texts.items() if self.parse(text) is None]
         if len(texts) - len(strays) <= FEW_VALUES:
-            return not (strays or self.unit or self.limits)
+            return not (strays or self.unit or self.limit_step)
         return len(strays) <= STRAY_WORDS or sum(strays) <= STRAY_SHARE * sum(texts.values())
 
 
@@ -183,7 +192,7 @@ def _without_padding_and_blanks(text: pa.Array) -> pa.Array:
 
 
 def _point_may_mark_thousands(cells: pd.Series) -> bool:
-    if not all(map(MAY_BE_THOUSANDS.fullmatch, cells.iloc[:GLANCE].tolist())):
+    if not all(map(MAY_BE_THOUSANDS.fullmatch, cells.array[:GLANCE])):
         return False
     return pc.any(pc.match_substring(pa.array(cells), ".")).as_py() is True
 
@@ -191,6 +200,7 @@ def _point_may_mark_thousands(cells: pd.Series) -> bool:
 def _common_unit(texts: dict[str, int]) -> str:
     """The unit or currency that nearly every cell has; empty if there is none."""
     units: Counter[str] = Counter()
+    texts = dict(islice(texts.items(), UNIT_TEXTS))
     for text, count in texts.items():
         if found := WITH_UNIT.fullmatch(_normal(text)):
             units[found[1] or found[2]] += count
@@ -201,7 +211,14 @@ def _common_unit(texts: dict[str, int]) -> str:
     return ""
 
 
-def _choose_mark(point: Number, comma: Number, sample: Sample) -> Any:
+def _limit_step(texts: dict[str, int], decimal: str) -> float | None:
+    if not any(map(LIMIT.match, texts)):
+        return None
+    places = re.findall(rf"{re.escape(decimal)}(\d+)", " ".join(texts))
+    return 10.0 ** -max(map(len, places), default=0)
+
+
+def _choose_mark(point: Number, comma: Number, sample: Sample) -> Number:
     """Settle a column such as `1,212` or `1.212`, which either mark can read."""
     if sample.decimal:
         return comma if sample.decimal == "," else point

@@ -34,8 +34,8 @@ class Time(Format, frozen=True, tag="time"):
     def recognise(cls, sample: Sample) -> Self | None:
         if sample.column.dtype.kind == "m":
             return cls()
-        times = sum(cls().parse(text) is not None for text in sample.counts)
-        if times <= FEW_VALUES or times < TIME_SHARE * len(sample.counts):
+        share = sample.share(lambda text: cls().parse(text) is not None)
+        if len(sample.counts) <= FEW_VALUES or share < TIME_SHARE:
             return None
         return cls.named("time", sample)
 
