@@ -49,7 +49,7 @@ def _table(sheet: Sheet, console: Console) -> Table:
     for name, align, cells in zip(sheet.header, sheet.align, columns, strict=True):
         # A long heading, such as "balanced accuracy", must not take the names' room.
         width = max(LEAST_HEADING_WIDTH, *map(len, cells))
-        lines = textwrap.wrap(name, width, break_long_words=False)
+        lines = textwrap.wrap(name, width, break_long_words=False) if align == "r" else [name]
         table.add_column(
             Text("\n").join(literal(line, console) for line in lines),
             justify="right" if align == "r" else "left",

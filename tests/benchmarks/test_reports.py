@@ -16,6 +16,7 @@ from sklearn.metrics import confusion_matrix, precision_score, recall_score, roc
 
 import foldboard
 from foldboard.benchmarks import records
+from foldboard.benchmarks.analysis import entries
 from foldboard.benchmarks.reports import page, tables
 from foldboard.benchmarks.reports.charts import Axis, Intervals, Range
 from foldboard.benchmarks.reports.page import predictions
@@ -206,11 +207,23 @@ def test_segments_and_tuning_are_brief_in_the_terminal_and_whole_on_the_page():
     assert "depth=5" not in text and "depth=4" in html and "depth=5" in html
 
 
+def test_long_settings_can_be_pasted_with_their_line_breaks():
+    settings = {"num_leaves": 31, "learning_rate": 0.031, "boosting": "gbdt", "lambda_l2": 0.785}
+    text = printed(board([row("a", chosen=[[entries.spell("lightgbm", settings)]])]))
+    (pasted,) = shlex.split(text.partition("chose")[2].partition("\n\n")[0])
+    assert "\n" in pasted
+    assert entries.parse_models(pasted)[0].model.settings == settings
+
+
 @pytest.mark.parametrize(
-    ("task", "steps", "shown"),
-    [("binary", [0.1, 0.85], "10% to 85%"), ("regression", [120000.4, 0.5], "120,000 to 0.5")],
+    ("task", "label", "steps", "shown"),
+    [
+        ("binary", None, [0.1, 0.85], "10% to 85%"),
+        ("multiclass", 2, [0.1, 0.85], "7: 10% to 85%"),
+        ("regression", None, [120000.4, 0.5], "120,000 to 0.5"),
+    ],
 )
-def test_a_rule_steps_in_rates_or_in_means(task, steps, shown):
+def test_a_rule_steps_in_rates_or_in_means(task, label, steps, shown):
     rule = records.FoundRule(
         fold=0,
         expression="a * b",
@@ -220,11 +233,12 @@ def test_a_rule_steps_in_rates_or_in_means(task, steps, shown):
         weights=[1, 1],
         thresholds=[0.3],
         steps=[steps],
+        label=label,
         folds=2,
     )
     found = records.Rules(rules=[rule], branches=[], summary=[rule], seconds=1, **heading(task))
     assert tables.rules(found).rows == [["a * b", "0.3", shown, "2 of 2"]]
-    assert page.render(records.RunRecords(rules=found), None).count(shown) >= 2
+    assert shown in page.render(records.RunRecords(rules=found), None)
 
 
 def test_ablation_and_findings_show_rows_without_a_score():
@@ -436,6 +450,7 @@ def test_the_report_opens_offline_in_a_browser_and_names_stay_text(tmp_path):
     models = ["logistic", "lightgbm"]
     result = foldboard.compare(table, target="y", models=models, folds=2, ablate=True)
     assert names[1] in repr(result)
+    assert "&lt;script&gt;" in result._repr_html_()
     expected = {(result.folder / "report.html").resolve(): f"`{names[0]}` * `{names[1]}`"}
 
     classes = [f"{ODD_TEXT} {i}" for i in range(20)]

@@ -5,7 +5,12 @@ from foldboard.benchmarks.reports import tables
 from foldboard.benchmarks.reports.charts import Graph, Intervals, Range
 from foldboard.benchmarks.reports.page.standings import gap_range
 from foldboard.benchmarks.reports.sheet import Sheet
-from foldboard.benchmarks.reports.tables.features import digits_of, step_measure, step_text
+from foldboard.benchmarks.reports.tables.features import (
+    class_of,
+    digits_of,
+    step_measure,
+    step_text,
+)
 
 MOST_GROUPS = 25  # in an ablation's chart; its sheet has them all
 
@@ -28,7 +33,7 @@ def ablation(result: Ablation) -> list[Sheet | Intervals]:
 def _steps(found: Rules) -> Intervals:
     steps = [
         Range(
-            f"{rule.expression} > {threshold:.5g}",
+            f"{class_of(found, rule)}{rule.expression} > {threshold:.5g}",
             above,
             min(below, above),
             max(below, above),

@@ -1,6 +1,6 @@
 """Sheets on the features: discovered rules, and what each group of features adds."""
 
-from foldboard.benchmarks.records import Ablation, Rules
+from foldboard.benchmarks.records import Ablation, FoundRule, Rules
 from foldboard.benchmarks.reports.sheet import Sheet
 from foldboard.benchmarks.reports.tables import notes
 from foldboard.benchmarks.reports.wording import Digits, capitalised, data_label, rounded
@@ -17,12 +17,17 @@ def step_text(result: Rules, below: float, above: float) -> str:
     return f"{below:.0%} to {above:.0%}"
 
 
+def class_of(result: Rules, rule: FoundRule) -> str:
+    """What goes before a multiclass rule's steps: the class whose rate they are."""
+    return "" if rule.label is None else f"{result.data.classes[rule.label]}: "
+
+
 def rules(result: Rules) -> Sheet:
     rows = [
         [
             rule.expression,
             ", ".join(f"{threshold:.5g}" for threshold in rule.thresholds),
-            ", ".join(step_text(result, below, above) for below, above in rule.steps),
+            class_of(result, rule) + ", ".join(step_text(result, *step) for step in rule.steps),
             f"{rule.folds} of {result.settings.folds}",
         ]
         for rule in result.summary
