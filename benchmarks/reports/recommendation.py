@@ -29,7 +29,8 @@ def recommend(
 
     digits = Digits.of([best.score], higher_is_better=higher_is_better)
     score = f"{metric_title} {digits.plain(best.score)}"
-    if vs_chance and vs_chance.verdict != "better":
+    at_chance = vs_chance is not None and vs_chance.verdict != "better"
+    if at_chance:
         finding = (
             f"No row is clearly better than ignoring the columns, not even {best.name} ({score}), "
             "so the order means little."
@@ -49,6 +50,8 @@ def recommend(
             f"{_obstacle(best)}; --submit {shlex.quote(runner_up.name)} takes the best row that "
             f"can, which is worse by at most {behind}."
         )
+    elif at_chance:
+        action = f"The quickest that is not worse is {cheapest.name} (--submit recommended)."
     else:
         action = _how_to_submit(best, cheapest, best in refittable)
     return Recommendation(

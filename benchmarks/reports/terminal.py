@@ -12,7 +12,7 @@ from foldboard.benchmarks.reports.sheet import Sheet
 from foldboard.benchmarks.text import printable
 
 TEXT_WIDTH = 80
-LEAST_HEADING_WIDTH = 12  # a heading that is no longer stays on one line
+LEAST_HEADING_WIDTH = 14  # a heading that is no longer stays on one line
 
 
 def literal(text: str, console: Console, style: str = "") -> Text:
