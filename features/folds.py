@@ -24,7 +24,8 @@ def stratified_folds(
 
     # Large groups go one by one, largest first, to the fold that most lacks their strata.
     large = large[np.argsort(-sizes[large], kind="stable")]
-    for group, share in zip(large, _shares(large, members, strata, totals), strict=True):
+    shares = _stratum_shares(large, members, strata, totals)
+    for group, share in zip(large, shares, strict=True):
         folds[group] = np.lexsort((held.sum(axis=1), held @ share))[0]
         held[folds[group]] += share
 
@@ -44,7 +45,7 @@ def _by_first_row(groups: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(first))[members]
 
 
-def _shares(
+def _stratum_shares(
     chosen: np.ndarray, members: np.ndarray, strata: np.ndarray, totals: np.ndarray
 ) -> np.ndarray:
     """[chosen groups, strata]: the share of each stratum's rows that each group holds."""

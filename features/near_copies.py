@@ -16,6 +16,9 @@ MOST_COLUMNS = 64  # of a wider table, evenly spaced ones are compared
 BAND_CHANCE = 0.1  # other rows that share a row's band by chance, on average
 PAIR_CHANCE = 0.01  # other rows that would match as well as a near-copy, were columns independent
 FINE_SHARE = 0.5  # a column with more distinct values a row is fine: a time stamp, or jitter
+JITTER_BINS = 32  # wide enough that jitter seldom crosses an edge, and four still tell rows apart
+NEIGHBOUR_ROWS = 4000  # among which a row's nearest neighbour is sought
+NEIGHBOUR_BINS = 6  # numbers in the same one of so many quantiles count as equal
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,7 @@ class NearPairs:
 
 def near_pairs(table: pd.DataFrame) -> NearPairs:
     """Enough pairs to link each row with its copies and near-copies."""
-    compared = table.iloc[:, :: 1 + (table.shape[1] - 1) // MOST_COLUMNS]
-    codes = [pd.factorize(cells, use_na_sentinel=False)[0] for _, cells in compared.items()]
+    codes = [pd.factorize(cells, use_na_sentinel=False)[0] for cells in _compared(table)]
     codes = [column.astype(np.int32) for column in codes if column.any()]
     if not codes:
         none = np.empty(0, np.int64)
@@ -59,6 +61,32 @@ def near_pairs(table: pd.DataFrame) -> NearPairs:
             differences += ~equal
     near = (2 * equal_columns >= len(codes)) & (expected < PAIR_CHANCE)
     return NearPairs(len(table), first[near], second[near], differences[near])
+
+
+def nearest_strangers(table: pd.DataFrame, rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """For each of `rows`, the row outside its cluster that is like it in most columns."""
+    one_a_cluster = np.unique(clusters, return_index=True)[1]
+    others = np.random.default_rng(0).permutation(one_a_cluster)[:NEIGHBOUR_ROWS]
+    alike = np.zeros((len(rows), len(others)), np.int8)
+    for _, cells in binned(table.iloc[np.append(rows, others)], NEIGHBOUR_BINS).items():
+        codes = pd.factorize(cells)[0]
+        alike += codes[: len(rows), None] == codes[None, len(rows) :]
+    alike[clusters[rows, None] == clusters[None, others]] = -1
+    return others[alike.argmax(axis=1)]
+
+
+def binned(table: pd.DataFrame, bins: int) -> pd.DataFrame:
+    """The columns that are compared, with each number or date replaced by its quantile."""
+    columns = {
+        cells.name: np.ceil(cells.rank(pct=True) * bins) if cells.dtype.kind in "iufM" else cells
+        for cells in _compared(table)
+    }
+    return pd.DataFrame(columns, table.index, copy=False)
+
+
+def _compared(table: pd.DataFrame) -> list[pd.Series]:
+    step = 1 + max(table.shape[1] - 1, 0) // MOST_COLUMNS
+    return [cells for _, cells in table.iloc[:, ::step].items()]
 
 
 def _hashes(codes: list[np.ndarray]) -> np.ndarray:

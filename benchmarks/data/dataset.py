@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from foldboard.benchmarks.data import columns, extra, ids
+from foldboard.benchmarks.data import columns, extra, ids, user_view
 from foldboard.benchmarks.data.columns import TypedColumns, take
 from foldboard.benchmarks.data.frames import as_ids, empty_rows
 from foldboard.benchmarks.data.giveaways import giveaways
@@ -57,6 +57,24 @@ class Dataset:
     whole: Callable[[], "Dataset | None"]  # on all rows, where --rows took a sample
 
 
+@dataclass
+class TestTable:
+    """The test table as written, read once and only if it is needed."""
+
+    source: Source | None
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        assert self.source is not None
+        return self.source.read()
+
+    def column(self, name: str) -> pd.Series | None:
+        """The column of this name, in any letter case, if there is one."""
+        names = self.source.names if self.source else []
+        alike = [each for each in names if each.casefold() == name.casefold()]
+        return self.rows[name if name in alike else alike[0]] if alike else None
+
+
 def load(
     sources: Sources,
     roles: Roles,
@@ -78,39 +96,21 @@ def load(
     labelling, labels, notes = _labels(raw, typed, sources, roles, options)
     task = labelling.target.task
 
-    kept = np.flatnonzero(~np.isnan(labels))
-    sampled = options.rows is not None and options.rows < len(kept)
-    if sampled:
-        notes.append(f"a random sample of {options.rows:,} of the {len(kept):,} rows")
-        kept = np.sort(np.random.default_rng(options.seed).choice(kept, options.rows, False))
+    labelled = np.flatnonzero(~np.isnan(labels))
+    kept = _sample(labelled, options)
+    if len(kept) < len(labelled):
+        notes.append(f"a random sample of {len(kept):,} of the {len(labelled):,} rows")
     raw, labels = take(raw, kept), labelling.as_labels(labels[kept])
 
-    read_test = cache(lambda: _test_rows(sources))
-    folding = Splitter(
-        raw,
-        typed.evidence.of_rows(kept),
-        task,
-        labels,
-        roles,
-        options,
-        shuffle,
-        lambda name: _test_column(name, sources.test, read_test),
-    ).fold()
+    test = TestTable(sources.test)
+    evidence = typed.evidence.of_rows(kept)
+    folding = Splitter(raw, evidence, task, labels, roles, options, shuffle, test.column).fold()
     left_out = _left_out(typed, folding, roles)
     schema = typed.schema.only(name for name in typed.table.columns if name not in left_out)
-    table = Table(
-        task,
-        take(typed.table[list(schema.formats)], kept),
-        schema.encoders,
-        labels,
-        folding.split.folds,
-        folding.split.in_time_order,
-        groups=folding.groups,
-        repeats=folding.repeats,
-        times=folding.split.times,
-        purged=folding.split.purged,
+    table = folding.table(
+        task, take(typed.table[list(schema.formats)], kept), schema.encoders, labels
     )
-    found_giveaways = giveaways(table.rows, task, labels)
+    found_giveaways = giveaways(table.rows, task, labels, folding.look_alikes)
     notes = [*typed.notes, *notes, *folding.notes]
 
     extra_raw = None
@@ -126,7 +126,7 @@ def load(
     id_column = roles.id or _likeliest_id(left_out, sources)
     test_raw = test_ids = None
     if with_test and sources.test is not None:
-        test_raw, where = read_test(), sources.test.label
+        test_raw, where = test.rows, sources.test.label
         test_columns, test_notes = schema.read(test_raw, where)
         table = replace(table, test=pd.DataFrame(test_columns, copy=False))
         test_ids = _test_ids(test_raw, id_column, where)
@@ -135,11 +135,11 @@ def load(
     full_schema = typed.schema
     if with_as_typed:
         visible = raw.drop(columns=[roles.target, *roles.drop])
-        full_schema = _full_schema(visible, typed.schema, options)
-        table = _with_as_typed(table, full_schema, visible, extra_raw, test_raw, left_out)
+        full_schema = user_view.full_schema(visible, typed.schema, options.decimal)
+        table = user_view.with_as_typed(table, full_schema, visible, extra_raw, test_raw, left_out)
 
     def whole() -> Dataset | None:
-        if not sampled:
+        if len(kept) == len(labelled):
             return None
         flags = {"with_test": with_test, "with_as_typed": with_as_typed, "shuffle": shuffle}
         return load(sources, roles, replace(options, rows=None), **flags)
@@ -197,6 +197,12 @@ def _labels(
     )
 
 
+def _sample(rows: np.ndarray, options: Options) -> np.ndarray:
+    if options.rows is None or options.rows >= len(rows):
+        return rows
+    return np.sort(np.random.default_rng(options.seed).choice(rows, options.rows, replace=False))
+
+
 def _left_out(typed: TypedColumns, folding: Folding, roles: Roles) -> dict[str, str]:
     """Each column that is not learnt from, with the reason."""
     left_out, entity = dict(typed.left_out), folding.entity
@@ -219,19 +225,6 @@ def _likeliest_id(left_out: dict[str, str], sources: Sources) -> str | None:
     return next((name for name in names if not sources.test or name in sources.test.names), None)
 
 
-def _test_rows(sources: Sources) -> pd.DataFrame:
-    assert sources.test is not None
-    return sources.test.read()
-
-
-def _test_column(
-    name: str, test: Source | None, read: Callable[[], pd.DataFrame]
-) -> pd.Series | None:
-    """The test table's column of this name, in any case. Only then is the table read."""
-    names = [each for each in (test.names if test else []) if each.casefold() == name.casefold()]
-    return read()[name if name in names else names[0]] if names else None
-
-
 def _test_ids(raw: pd.DataFrame, id_column: str | None, where: str) -> pd.Series:
     if id_column is None:
         return pd.Series(np.arange(len(raw)))
@@ -245,44 +238,3 @@ def _segments(
         return None
     format = schema.formats.get(name) or columns.format_or_category(raw[name], options.decimal)
     return columns.typed_column(raw[name], format)
-
-
-def _full_schema(visible: pd.DataFrame, schema: Schema, options: Options) -> Schema:
-    """`schema`, and the id, group and fold columns too."""
-    others = visible.drop(columns=list(schema.formats))
-    kinds = {
-        str(name): columns.format_or_category(cells, options.decimal).kind
-        for name, cells in others.items()
-    }
-    more = Schema.infer(others, kinds, options.decimal).schema
-    merged = Schema(
-        schema.formats | more.formats,
-        schema.profiles | more.profiles,
-        schema.user_types | more.user_types,
-    )
-    return merged.only(visible.columns)
-
-
-def _with_as_typed(
-    table: Table,
-    schema: Schema,
-    own: pd.DataFrame,
-    extra_raw: pd.DataFrame | None,
-    test_raw: pd.DataFrame | None,
-    left_out: dict[str, str],
-) -> Table:
-    """The table with its rows as the user typed them. Other tables may lack an id or a group."""
-
-    def as_typed(raw: pd.DataFrame) -> pd.DataFrame:
-        return schema.as_typed(raw).reindex(columns=own.columns)
-
-    rows = as_typed(own)
-    if extra_raw is not None:
-        rows = pd.concat([rows, as_typed(extra_raw)], ignore_index=True)
-    harmless = (None, columns.EMPTY, columns.CONSTANT, ids.ALL_DIFFERENT)
-    return replace(
-        table,
-        as_typed=rows,
-        test_as_typed=None if test_raw is None else as_typed(test_raw),
-        unlearnable=tuple(name for name in own.columns if left_out.get(name) not in harmless),
-    )

@@ -20,10 +20,13 @@ BY_CHANCE = 1e-6  # and would be so pure this seldom.
 GRADES = 10  # a number's other values are looked at in this many bins
 
 
-def giveaways(table: pd.DataFrame, task: Task, labels: np.ndarray) -> dict[str, str]:
-    """Each column that gives the answer away, with the reason."""
-    step = 1 + len(table) // max(LEAST_SAMPLE_ROWS, SAMPLE_CELLS // table.shape[1])
-    table, labels = table.iloc[::step], labels[::step]
+def giveaways(
+    table: pd.DataFrame, task: Task, labels: np.ndarray, copies: np.ndarray | None
+) -> dict[str, str]:
+    """Each column that gives the answer away, with the reason. `copies` count as one row."""
+    rows = np.arange(len(table)) if copies is None else np.unique(copies, return_index=True)[1]
+    rows = rows[:: 1 + len(rows) // max(LEAST_SAMPLE_ROWS, SAMPLE_CELLS // table.shape[1])]
+    table, labels = table.iloc[rows], labels[rows]
     reasons = {str(name): _reason(column, task, labels) for name, column in table.items()}
     return {name: reason for name, reason in reasons.items() if reason}
 

@@ -14,7 +14,13 @@ import pandas as pd
 from foldboard.benchmarks.data.ids import ID_NAME, NUMBERING_NAME, are_serials
 from foldboard.features.copies import FEW_REPEATS, Outcomes, joined, surplus_rows
 from foldboard.features.kinds import canonical, distinct_text
-from foldboard.features.near_copies import MOST_COLUMNS, near_pairs
+from foldboard.features.near_copies import (
+    JITTER_BINS,
+    MOST_COLUMNS,
+    binned,
+    near_pairs,
+    nearest_strangers,
+)
 from foldboard.features.task import Task
 
 ENTITY_NAME = re.compile(
@@ -24,19 +30,33 @@ ENTITY_NAME = re.compile(
 )
 SCREENED_ROWS = 30_000  # a larger table is searched only where a sample shows something
 LEAST_Z = 4.5  # not passed by chance among 10,000 columns
-LEAST_SURPLUS = 0.1  # of the rows repeat an entity; fewer can add little to a score
+PAIRS_A_GROUP = 10  # at most, so that one large group does not speak for all
+LARGEST_GROUP = 0.2  # of the rows; no fold could hold more
+LEAST_GROUPS = 30
+GROUPS_A_ROW = 10  # "many small groups": ten times as many groups as each has rows
 RECURRING = 0.5  # of later rows have a known entity, and then a score on known entities is fair
-LARGEST_CLUSTER = 0.2  # of the rows; no fold could hold more
 
-# Agreement is 0 where a group's labels are as varied as the table's, and 1 where they are equal.
-# Managers and cabins, which are honest categories, reach 0.3. A car's model fixes its price
-# far more than that, so a number must be all but the same, unless the column looks like an id.
-ID_AGREEMENT, CLASS_AGREEMENT, NUMBER_AGREEMENT = 0.35, 0.6, 0.99
+# Agreement is 0 where a group's labels are as varied as other rows', and 1 where they are equal.
 ONE_LABEL_EACH = 0.95
-# An ordinary category has few values or large ones. Limits for an id, and for any other column:
-LEAST_GROUPS = {True: 30, False: 100}
-SMALL_GROUP = {True: 20, False: 10}  # rows, on average
-ONE_LABEL_GROUP = {True: np.inf, False: 30}  # the same, where each group has one label
+NEAR_AGREEMENT = 0.6  # honest tables' similar rows reach 0.4, unless their labels are easy
+EASY_LABELS = 0.5  # a row's nearest other row disagrees less than this, against any other row
+ASKED_ROWS = 1000  # near-copies that are compared with their nearest other rows
+
+
+@dataclass(frozen=True)
+class Bar:
+    """What a column must show to be an entity."""
+
+    class_agreement: float
+    number_agreement: float
+    group_rows: int  # at most, on average
+    repeating_share: float  # of the rows, at least
+
+
+# Honest categories, such as managers and cabins, reach an agreement of 0.3. A car's model all but
+# fixes its price, and a lumpy amount may fix a class, so other columns must show far more.
+ID_BAR = Bar(class_agreement=0.35, number_agreement=0.5, group_rows=20, repeating_share=0.1)
+OTHER_BAR = Bar(class_agreement=0.6, number_agreement=0.99, group_rows=10, repeating_share=0.3)
 
 
 @dataclass(frozen=True)
@@ -55,12 +75,22 @@ def group_numbers(column: pd.Series) -> np.ndarray:
     return np.where(numbers < 0, len(text) + np.arange(len(numbers)), numbers)
 
 
+def entity_numbers(column: pd.Series) -> np.ndarray:
+    """`group_numbers`, but a row with a placeholder stands alone too."""
+    numbers = group_numbers(column)
+    return np.where(_too_large(numbers), numbers.max() + 1 + np.arange(len(numbers)), numbers)
+
+
 def find_entity(
-    columns: pd.DataFrame, ids: Collection[str], task: Task, labels: np.ndarray
+    columns: pd.DataFrame,
+    ids: Collection[str],
+    texts: Collection[str],
+    task: Task,
+    labels: np.ndarray,
 ) -> Entity | None:
     """The column that most likely names a customer, a patient or the like.
 
-    `ids` are the columns already known to be ids or row numbers.
+    `ids` are the columns already known to be ids or row numbers; `texts` hold free text.
     """
     sample = _screened_rows(len(labels))
     sampled, outcomes = Outcomes(task, labels[sample]), Outcomes(task, labels)
@@ -69,23 +99,27 @@ def find_entity(
         if column.dtype.kind == "M":
             continue
         codes = _codes(column.iloc[sample])
-        if codes.max() + 1 < min(LEAST_GROUPS.values()):
+        if codes.max() + 1 < LEAST_GROUPS:
             continue
         looks_like_id = name in ids or _looks_like_id(str(name), column)
         smooth = column.dtype.kind in "iuf" and not looks_like_id
-        least = ID_AGREEMENT if looks_like_id else _least_agreement(task)
+        bar = ID_BAR if looks_like_id else OTHER_BAR
+        least = bar.class_agreement if task.has_classes else bar.number_agreement
+        if name in texts:  # "Love it" is a strong title, however often it is written
+            least = max(least, ONE_LABEL_EACH)
         agreement = _agreement(codes, sampled, smooth=smooth)
         if agreement >= least and len(sample) < len(labels):
             codes = _codes(column)
             agreement = _agreement(codes, outcomes, smooth=smooth)
-        if agreement >= least and _many_small_groups(codes, agreement, looks_like_id):
+        any_size = looks_like_id and agreement >= ONE_LABEL_EACH
+        if agreement >= least and _many_small_groups(codes, bar, any_size=any_size):
             found.append(Entity(str(name), looks_like_id, agreement))
     return max(found, key=lambda entity: (entity.looks_like_id, entity.agreement), default=None)
 
 
 def recurs(earlier: pd.Series, later: pd.Series) -> bool:
     """Whether most later rows have a value that an earlier row has."""
-    numbers = group_numbers(pd.concat([earlier.astype(object), later.astype(object)]))
+    numbers = entity_numbers(pd.concat([earlier.astype(object), later.astype(object)]))
     return bool(np.isin(numbers[len(earlier) :], numbers[: len(earlier)]).mean() >= RECURRING)
 
 
@@ -93,34 +127,51 @@ def find_near_copies(
     columns: pd.DataFrame, copies: np.ndarray | None, task: Task, labels: np.ndarray
 ) -> np.ndarray | None:
     """Number the rows so that near-copies share a number, where many do beyond `copies`."""
+    known = np.arange(len(labels)) if copies is None else copies
     sample = _screened_rows(len(labels))
-    if len(sample) < len(labels):
-        # A row's copy is in the sample only as often as any row is.
-        least = FEW_REPEATS * len(sample) / len(labels)
-        known = None if copies is None else copies[sample]
-        if _near_copies(columns.iloc[sample], known, task, labels[sample], least) is None:
-            return None
-    return _near_copies(columns, copies, task, labels, FEW_REPEATS)
+    fraction = len(sample) / len(labels)  # a row's copy is in the sample only so often
+    for jittered in (False, True):
+        found = _near_copies(
+            columns.iloc[sample],
+            known[sample],
+            Outcomes(task, labels[sample]),
+            FEW_REPEATS * fraction,
+            jittered=jittered,
+        )
+        if found is not None and fraction < 1:
+            outcomes = Outcomes(task, labels)
+            found = _near_copies(columns, known, outcomes, FEW_REPEATS, jittered=jittered)
+        if found is not None:
+            return found
+    return None
 
 
 def _near_copies(
-    columns: pd.DataFrame, copies: np.ndarray | None, task: Task, labels: np.ndarray, least: float
+    columns: pd.DataFrame, known: np.ndarray, outcomes: Outcomes, least: float, *, jittered: bool
 ) -> np.ndarray | None:
-    """The loosest sense of near-copy whose labels agree, if it adds `least` of the rows."""
-    pairs, outcomes = near_pairs(columns), Outcomes(task, labels)
-    alone = np.arange(len(labels))
-    known = alone if copies is None else copies
+    """The loosest clusters whose labels agree, if they add `least` of the rows to the `known`.
+
+    With `jittered`, numbers that are merely close count as equal. Honest neighbours are close
+    too, so the labels must then be all but the same.
+    """
+    pairs = near_pairs(binned(columns, JITTER_BINS) if jittered else columns)
     for most_differences in (MOST_COLUMNS, 1, 0):
         clusters = joined(pairs.clusters(most_differences), known)
         assert clusters is not None
-        too_large = np.bincount(clusters)[clusters] > LARGEST_CLUSTER * len(labels)
-        clusters = np.where(too_large, len(labels) + known, clusters)
+        clusters = np.where(_too_large(clusters), len(known) + known, clusters)
         added = surplus_rows(clusters) - surplus_rows(known)
-        if added < least * len(labels):
+        if added < least * len(known):
             continue
-        scatter = outcomes.scatter_within(clusters) - outcomes.scatter_within(known)
-        agreement = _beyond_chance(scatter / added, outcomes.variance, added, outcomes)
-        if agreement >= _least_agreement(task):
+        within = (outcomes.scatter_within(clusters) - outcomes.scatter_within(known)) / added
+        if within > (1 - NEAR_AGREEMENT) * outcomes.variance:
+            continue
+        # Where labels are easy to predict, any similar row agrees, and a copy adds nothing.
+        linked_rows = np.flatnonzero(np.bincount(clusters)[clusters] > np.bincount(known)[known])
+        asked = np.random.default_rng(0).permutation(linked_rows)[:ASKED_ROWS]
+        usual = outcomes.disagreement(asked, nearest_strangers(columns, asked, clusters))
+        agreement = _beyond_chance(within, usual, min(added, len(asked)), outcomes)
+        are_easy = usual < EASY_LABELS * outcomes.variance
+        if agreement >= (ONE_LABEL_EACH if are_easy or jittered else NEAR_AGREEMENT):
             return clusters
     return None
 
@@ -131,13 +182,15 @@ def _screened_rows(rows: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, SCREENED_ROWS, replace=False))
 
 
-def _least_agreement(task: Task) -> float:
-    return CLASS_AGREEMENT if task.has_classes else NUMBER_AGREEMENT
-
-
 def _codes(column: pd.Series) -> np.ndarray:
     """Number the values, numbers in their order; -1 for a blank."""
-    return pd.factorize(column, sort=column.dtype.kind in "iuf")[0]
+    codes = pd.factorize(column, sort=column.dtype.kind in "iuf")[0]
+    return np.where(_too_large(codes + 1), -1, codes)
+
+
+def _too_large(groups: np.ndarray) -> np.ndarray:
+    """Mask of the rows whose value is so common that it stands for none, as `guest` does."""
+    return np.bincount(groups)[groups] > LARGEST_GROUP * len(groups)
 
 
 def _looks_like_id(name: str, column: pd.Series) -> bool:
@@ -160,11 +213,14 @@ def _agreement(codes: np.ndarray, outcomes: Outcomes, *, smooth: bool) -> float:
     same = codes[first] == codes[second]
     if same.all() or not same.any():
         return 0.0
-    usual, pairs = outcomes.variance, int(same.sum())
+    place_in_group = np.arange(len(first)) - np.searchsorted(codes[first], codes[first])
+    counted = same & (place_in_group < PAIRS_A_GROUP)
+    usual, pairs = outcomes.variance, int(counted.sum())
     if smooth:
         usual = min(usual, outcomes.disagreement(first[~same], second[~same]))
         pairs = min(pairs, int((~same).sum()))
-    return _beyond_chance(outcomes.disagreement(first[same], second[same]), usual, pairs, outcomes)
+    within = outcomes.disagreement(first[counted], second[counted])
+    return _beyond_chance(within, usual, pairs, outcomes)
 
 
 def _beyond_chance(disagreement: float, usual: float, pairs: int, outcomes: Outcomes) -> float:
@@ -177,12 +233,9 @@ def _beyond_chance(disagreement: float, usual: float, pairs: int, outcomes: Outc
     return agreement if agreement * np.sqrt(informative_pairs) >= LEAST_Z else 0.0
 
 
-def _many_small_groups(codes: np.ndarray, agreement: float, looks_like_id: bool) -> bool:
+def _many_small_groups(codes: np.ndarray, bar: Bar, *, any_size: bool) -> bool:
     sizes = np.bincount(codes[codes >= 0])
-    largest_mean = (ONE_LABEL_GROUP if agreement >= ONE_LABEL_EACH else SMALL_GROUP)[looks_like_id]
-    return bool(
-        len(sizes) >= LEAST_GROUPS[looks_like_id]
-        and sizes.mean() <= largest_mean
-        and sizes.max() <= LARGEST_CLUSTER * len(codes)
-        and np.sum(sizes - 1) >= LEAST_SURPLUS * len(codes)
-    )
+    sizes = sizes[sizes > 0]
+    are_small = sizes.mean() <= min(bar.group_rows, len(sizes) / GROUPS_A_ROW)
+    enough_repeat = np.sum(sizes - 1) >= bar.repeating_share * len(codes)
+    return bool(len(sizes) >= LEAST_GROUPS and enough_repeat and (are_small or any_size))

@@ -17,6 +17,7 @@ HEAD_ROWS = 20_000
 LEAST_ROWS = 10  # fewer show nothing
 NEARLY_ALL = 0.95
 ROWS_A_NUMBER = 20  # at most, where every row of a numbered table stands several times
+STACKED_TABLES = 5  # at most; each brings its own saved index, from 0 again
 LONG_COUNT = 150  # no age, day or score counts this far, in order of appearance
 DENSE_SPAN = 1.1  # of the rows: whole numbers this close together are a shuffled count
 SPARSE_SPAN = 20  # of the rows: a sample or a filter may keep one row number in this many
@@ -52,7 +53,7 @@ def _numbering_reason(name: str, column: pd.Series, head: np.ndarray) -> str | N
     # Counting up in steps of one is a row number even when every row stands several times.
     if (steps == 1).all() and (len(distinct) > min(len(head) / 2, LONG_COUNT)):
         return A_ROW_NUMBER
-    if SAVED_INDEX_NAME.fullmatch(name):  # tables that were stacked repeat their indexes
+    if SAVED_INDEX_NAME.fullmatch(name) and len(distinct) >= len(head) / STACKED_TABLES:
         return A_ROW_NUMBER
     if len(distinct) < NEARLY_ALL * len(head):
         return None

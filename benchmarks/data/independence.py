@@ -5,7 +5,7 @@ trains only on its past. All of it is decided on the file as read without --kind
 that runs which differ only in their features have the same folds.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from foldboard.benchmarks.data import splitting, times
 from foldboard.benchmarks.data.columns import Evidence, typed_column
 from foldboard.benchmarks.data.groups import (
     Entity,
+    entity_numbers,
     find_entity,
     find_near_copies,
     group_numbers,
@@ -22,11 +23,13 @@ from foldboard.benchmarks.data.groups import (
 )
 from foldboard.benchmarks.data.roles import Roles
 from foldboard.benchmarks.data.splitting import Split
+from foldboard.benchmarks.data.table import Table
 from foldboard.benchmarks.options import FoldOptions
 from foldboard.features.copies import copies, joined, surplus_rows, unlikely_repeats
 from foldboard.features.errors import InputError
 from foldboard.features.folds import time_folds
-from foldboard.features.kinds import AnyFormat
+from foldboard.features.kinds import AnyFormat, Text
+from foldboard.features.rows import EncoderName
 from foldboard.features.task import Task
 
 
@@ -39,9 +42,32 @@ class Folding:
     groups: np.ndarray | None  # [rows]: entities and near-copies
     repeats: np.ndarray | None  # [rows]: equal rows, whatever their labels
     units: np.ndarray | None  # [rows]: groups and copies together
+    look_alikes: np.ndarray | None  # [rows]: copies, near-copies and the automatic group
     entity: Entity | None = None  # the automatic group
     group_column: str | None = None  # the user's, or the automatic one
     clock: tuple[str, AnyFormat] | None = None  # the column of times, and how it is read
+
+    def table(
+        self,
+        task: Task,
+        rows: pd.DataFrame,
+        encoders: Mapping[str, EncoderName],
+        labels: np.ndarray,
+    ) -> Table:
+        """These rows, with their folds and ties."""
+        split = self.split
+        return Table(
+            task,
+            rows,
+            encoders,
+            labels,
+            split.folds,
+            split.in_time_order,
+            groups=self.groups,
+            repeats=self.repeats,
+            times=split.times,
+            purged=split.purged,
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +92,7 @@ class Splitter:
         if self.roles.in_file_order:
             return self._guarded(repeats, copied, np.arange(len(self.labels)))
         if (name := self.roles.time) is not None:
-            format = self.evidence.formats[name]
+            format = times.for_ordering(self.evidence.formats[name])
             order = times.instants(typed_column(self.raw[name], format))
             return replace(self._guarded(repeats, copied, order), clock=(name, format))
         if self.roles.automatic_time and self.shuffle:
@@ -76,11 +102,11 @@ class Splitter:
     def _by_fold_column(
         self, name: str, repeats: np.ndarray | None, copied: np.ndarray | None
     ) -> Folding:
-        """No guard acts: each reads all labels, and a fold's training must not depend on its own."""
+        """No guard acts, since each reads every label and a fold must not depend on its own."""
         split = splitting.own_split(self.raw[name])
         splitting.check_own_split(split, self.task, self.labels)
         groups = self._own_groups()
-        notes = [] if copied is None else [f"{surplus_rows(copied):,} rows repeat another"]
+        notes = [] if copied is None else [_repeating(copied)]
         entity = self._entity(None)
         if entity and splitting.purge(split.folds, [self._groups_of(entity)]) is not None:
             notes.append(
@@ -88,7 +114,7 @@ class Splitter:
                 f"the scores hold only for a known {entity.name}"
             )
         return Folding(
-            split, notes, groups, repeats, joined(groups, copied), None, self.roles.group
+            split, notes, groups, repeats, joined(groups, copied), copied, None, self.roles.group
         )
 
     def _in_time_order_if_needed(
@@ -99,10 +125,13 @@ class Splitter:
         dates = [str(name) for name, dtype in features.dtypes.items() if dtype.kind == "M"]
         tested = {name: self.test_column(name) for name in dates}
         for name, later in tested.items():
-            format = self.evidence.formats[name]
-            if later is None or not times.comes_later(features[name], typed_column(later, format)):
+            format = times.for_ordering(self.evidence.formats[name])
+            if later is None:
                 continue
-            order = times.instants(features[name].fillna(features[name].min()))
+            earlier = typed_column(self.raw[name], format)
+            if not times.comes_later(earlier, typed_column(later, format)):
+                continue
+            order = times.instants(earlier.fillna(earlier.min()))
             reason = f"the test table's {name} follows the training table's"
             try:
                 folding = self._guarded(repeats, copied, order)
@@ -123,7 +152,7 @@ class Splitter:
         kept = "stay in one fold" if order is None else "never train the fold that scores them"
         entity, near, notes = self._automatic_groups(copied, order, kept)
         if copied is not None:
-            notes.insert(0, f"{surplus_rows(copied):,} rows repeat another; copies {kept}")
+            notes.insert(0, f"{_repeating(copied)}; copies {kept}")
         entities = self._groups_of(entity) if entity else self._own_groups()
         groups = joined(entities, near)
         units = joined(groups, copied)
@@ -146,7 +175,8 @@ class Splitter:
             limit = "the groups" if order is None else "the times"
             notes.append(f"{limit} allow {len(split.names)} folds, not {count}")
         group_column = entity.name if entity else self.roles.group
-        return Folding(split, notes, groups, repeats, units, entity, group_column)
+        look_alikes = joined(all_copies, entities if entity else None)
+        return Folding(split, notes, groups, repeats, units, look_alikes, entity, group_column)
 
     def _automatic_groups(
         self, copied: np.ndarray | None, order: np.ndarray | None, kept: str
@@ -163,7 +193,7 @@ class Splitter:
         if near is not None:
             count = surplus_rows(near) - (0 if copied is None else surplus_rows(copied))
             notes.append(
-                f"{count:,} rows are near-copies of another, with its label; they {kept} "
+                f"{count:,} rows are copies or near-copies of another, with its label; they {kept} "
                 "(--group none turns this off)"
             )
         if entity is None or (near is not None and not entity.looks_like_id):
@@ -180,7 +210,8 @@ class Splitter:
         rows = slice(None) if copied is None else ~pd.Series(copied).duplicated().to_numpy()
         features, ids = self.evidence.features, self.evidence.ids
         candidates = pd.concat([ids, features], axis="columns").iloc[rows]
-        return find_entity(candidates, set(ids.columns), self.task, self.labels[rows])
+        texts = {name for name, each in self.evidence.formats.items() if isinstance(each, Text)}
+        return find_entity(candidates, set(ids.columns), texts, self.task, self.labels[rows])
 
     def _recurs(self, name: str, order: np.ndarray | None) -> bool:
         """Whether the test table, or else the latest rows, have values that were seen before."""
@@ -196,7 +227,12 @@ class Splitter:
         return None if self.roles.group is None else group_numbers(self.raw[self.roles.group])
 
     def _groups_of(self, entity: Entity) -> np.ndarray:
-        return group_numbers(self.raw[entity.name])
+        return entity_numbers(self.raw[entity.name])
+
+
+def _repeating(copied: np.ndarray) -> str:
+    count = surplus_rows(copied)
+    return "1 row repeats another" if count == 1 else f"{count:,} rows repeat another"
 
 
 def _merges_large_groups(groups: np.ndarray, units: np.ndarray | None, folds: int) -> bool:

@@ -18,6 +18,7 @@ MOST_NUMBERED_CLASSES = 12  # more whole numbers than this are a quantity
 MOST_CLASSES = 100  # unless --task asks for them
 MOST_STRAYS = 0.05  # of the rows; more, and the target is not made of classes
 RARE = 0.01  # of the rows; so small a class may be a mistake, and is named
+TOTAL_TOLERANCE = 0.02  # a total may count rows that we cannot read
 LISTED = 6  # labels in a message
 
 
@@ -67,6 +68,7 @@ def read_target(
         return quantity, *_checked_numbers(column, numbers)
 
     found = _tally(column)
+    blank = len(column) - int(found["rows"].sum())
     notes: list[str] = []
     if len(found) > 2 and (is_header := found.index == _keys([name])[0]).any():
         notes.append(f"rows that repeat the header are left out: {_counted(found[is_header])}")
@@ -75,12 +77,13 @@ def read_target(
         raise InputError(f"The target {name!r} needs two labels, but has {_listed(found)}.")
     if options.positive is not None:
         labelling = _chosen_against_the_rest(name, found, options.positive)
-        notes += _rare_note(found[found["rows"] < folds], "count as labels") * (len(found) > 2)
+        if len(found) > 2:
+            notes += _rare_note(found[found["rows"] < folds], "labels")
     else:
         found = _without_strays(name, found, options, folds, set(_keys(submitted)), notes)
         labelling = _classes(name, found, options)
-    blank = len(column) - int(_tally(column)["rows"].sum())
-    notes += [f"{blank:,} rows without a label are left out"] * (blank > 0)
+    if blank:
+        notes.append(f"{blank:,} rows without a label are left out")
     return labelling, labelling.read(column), notes
 
 
@@ -115,8 +118,8 @@ def _counted(found: pd.DataFrame) -> str:
     return ", ".join(shown) + ", ..." * (len(found) > LISTED)
 
 
-def _rare_note(rare: pd.DataFrame, outcome: str) -> list[str]:
-    return [f"these are rare, and {outcome}: {_counted(rare)}"] if len(rare) else []
+def _rare_note(rare: pd.DataFrame, what: str) -> list[str]:
+    return [f"rare {what} that are kept: {_counted(rare)}"] if len(rare) else []
 
 
 def _is_a_quantity(numbers: np.ndarray | None) -> bool:
@@ -144,15 +147,18 @@ def _checked_numbers(column: pd.Series, numbers: np.ndarray | None) -> tuple[np.
     if len(pd.unique(numbers[known])) < 2:
         raise InputError(f"The target {column.name!r} needs two different numbers.")
     last, others = numbers[known[-1]], numbers[known[:-1]]
-    if abs(last) > 2 * np.abs(others).max() and np.isclose(last, others.sum(), rtol=1e-3):
+    if abs(last) > 2 * np.abs(others).max() and np.isclose(
+        last, others.sum(), rtol=TOTAL_TOLERANCE
+    ):
         notes.append(f"the last row is left out: its label, {last:,.10g}, is the others' total")
         numbers[known[-1]] = np.nan
     return numbers, notes
 
 
 def _chosen_against_the_rest(name: str, found: pd.DataFrame, positive: object) -> Labelling:
-    several = isinstance(positive, Iterable) and not isinstance(positive, str)
-    wanted = [str(each).strip() for each in (positive if several else [positive])]  # type: ignore[attr-defined]
+    if isinstance(positive, str) or not isinstance(positive, Iterable):
+        positive = [positive]
+    wanted = [str(label).strip() for label in positive]
     for label, key in zip(wanted, _keys(wanted), strict=True):
         if key not in found.index:
             raise InputError(f"--positive {label} is not a label of {name!r}: {_listed(found)}.")
@@ -194,7 +200,7 @@ def _without_strays(
             "--task multiclass keeps them"
         )
     if (~stray).sum() > 2:
-        notes += _rare_note(found[rare & ~stray], "are classes")
+        notes += _rare_note(found[rare & ~stray], "classes")
     return found[~stray]
 
 

@@ -1,9 +1,11 @@
 """When the rows are in time order, and whether the signal drifts."""
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from foldboard.features.errors import InputError
+from foldboard.features.kinds import AnyFormat, Date
 from foldboard.features.task import Task
 
 MOST_UNDATED = 0.05  # of the rows, for a column to order the folds unasked
@@ -20,6 +22,11 @@ def instants(column: pd.Series) -> np.ndarray:
         raise InputError(f"The time column {column.name!r} needs a date or number in every row.")
     values = column.to_numpy()
     return values.astype("datetime64[us]").view(np.int64) if values.dtype.kind == "M" else values
+
+
+def for_ordering(format: AnyFormat) -> AnyFormat:
+    """The same format, but reading a time with a zone in UTC and not as written."""
+    return msgspec.structs.replace(format, utc=True) if isinstance(format, Date) else format
 
 
 def comes_later(training: pd.Series, test: pd.Series) -> bool:

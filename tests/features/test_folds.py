@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import KFold
 
-from foldboard.features.folds import stratified_folds, time_folds, unshuffled_folds
+from foldboard.features.folds import inner_splits, stratified_folds, time_folds, unshuffled_folds
 
 
 @given(st.integers(2, 9), st.integers(9, 3000), st.integers(9, 3000), st.integers(0, 99))
@@ -36,3 +36,31 @@ def test_time_folds_follow_time_and_keep_ties_together():
     folds = time_folds(times, 4)
     assert set(folds) == {-1, 0, 1, 2, 3}
     assert all(times[folds < k].max() < times[folds == k].min() for k in range(4))
+
+
+@given(st.integers(2, 9), st.lists(st.integers(1, 300), min_size=3, max_size=20), st.integers(0, 9))
+def test_folds_share_any_number_of_strata_evenly(count, sizes, seed):
+    strata = np.repeat(np.arange(len(sizes)), sizes)
+    folds = stratified_folds(strata, count, seed)
+    for stratum in range(len(sizes)):
+        assert np.ptp(np.bincount(folds[strata == stratum], minlength=count)) <= 1
+
+
+def test_binary_folds_are_those_that_were_released():
+    labels, groups = np.arange(24) % 3 == 0, np.arange(24) ** 2 // 40
+    assert "".join(map(str, stratified_folds(labels, 4, 1))) == "202122303221133000331011"
+    assert "".join(map(str, stratified_folds(labels, 4, 1, groups))) == "000000011331122132221333"
+
+
+def test_a_few_distinct_times_give_fewer_folds():
+    assert time_folds(np.repeat([3, 1, 2], 10), 5).tolist() == [1] * 10 + [-1] * 10 + [0] * 10
+
+
+@given(st.integers(0, 99))
+def test_inner_splits_stop_on_later_rows_of_other_groups(seed):
+    labels, groups, times = np.random.default_rng(seed).integers(0, [[2], [200], [50]], (3, 300))
+    splits = inner_splits(labels, groups, times, count=3, parts=5, seed=seed)
+    assert len({len(stop) for _, stop in splits}) == 3
+    for fit, stop in splits:
+        assert times[fit].max() < times[stop].min()
+        assert not set(groups[fit]) & set(groups[stop])
