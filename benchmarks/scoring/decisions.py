@@ -55,16 +55,10 @@ def fit_decision(
     if_calibrated = candidates[expected_values.argmax() if worthwhile else 0]
     by_labels = candidates[observed_values.argmax()]
 
-    def lead(first: Decision, second: Decision) -> tuple[float, float]:
-        """The first decision's gain over the second, and its standard error."""
-        (value, influence), (other, other_influence) = (
-            metric.measure(labels, decision.classes(predictions)[:, 0])
-            for decision in (first, second)
-        )
-        return value - other, float(np.linalg.norm(influence - other_influence))
-
-    gain, standard_error = lead(by_labels, if_calibrated)
-    return by_labels if gain > CLEAR_GAIN * standard_error else if_calibrated
+    best, best_influence = metric.measure(labels, by_labels.classes(predictions)[:, 0])
+    value, influence = metric.measure(labels, if_calibrated.classes(predictions)[:, 0])
+    standard_error = np.linalg.norm(best_influence - influence)
+    return by_labels if best - value > CLEAR_GAIN * standard_error else if_calibrated
 
 
 # The candidates, the plain decision first, and the confusion matrix of each: as expected from the

@@ -12,8 +12,8 @@ ALPHA = 0.05
 # from the second. Set by simulation of linear models with weak signals.
 MOSTLY_NOISE, HARDLY_NOISE = 4, 7
 UNLIKE_FOLDS = 0.01  # the level at which folds differ by more than their rows explain
-# From a mean's skewness to how far its interval is stretched on the worse side. The squares of 1,000
-# normal errors give 0.09. Set so that RMSE covers with errors from Student's t(3) or a lognormal.
+# From a mean's skewness to how far its interval is stretched on the worse side. The squares of
+# 1,000 normal errors give 0.09. Set so that RMSE covers with t(3) or lognormal errors.
 SKEWNESS, STRETCH = (0.1, 0.45), (1, 4)
 LARGEST_LOG_RATIO = 5  # of an interval's end to the error itself; keeps the end finite
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from foldboard.benchmarks.digests import content_digest
 from foldboard.benchmarks.records import Difference
 from foldboard.benchmarks.scoring import intervals, verdicts
 from foldboard.benchmarks.scoring.decisions import Decision, fit_decision
@@ -64,6 +65,7 @@ class Scorer:
                     f"{metric.title}. Use fewer folds, other groups or another --metric."
                 )
         self._whole = self  # a segment takes its decisions from the whole table
+        self._fold_decisions: dict[str, list[Decision]] = {}  # by predictions, for the segments
         self._unit_numbers = units
         self._rows = np.concatenate(self.fold_rows)
         self._units = Units(
@@ -147,9 +149,14 @@ class Scorer:
 
     def decided(self, predictions: np.ndarray) -> np.ndarray:
         """[rows]: the class that each scored row is given, by a decision fitted on other folds."""
+        whole, key = self._whole, content_digest(predictions)
+        if key not in whole._fold_decisions:
+            whole._fold_decisions[key] = [
+                self._decision_from(whole.rows_to_learn_from(fold), predictions)
+                for fold in range(len(whole.fold_rows))
+            ]
         classes = np.zeros(len(predictions), np.intp)
-        for fold, rows in enumerate(self._whole.fold_rows):
-            decision = self._decision_from(self._whole.rows_to_learn_from(fold), predictions)
+        for rows, decision in zip(whole.fold_rows, whole._fold_decisions[key], strict=True):
             classes[rows] = decision.classes(predictions[rows])[:, 0]
         return classes
 
@@ -165,7 +172,10 @@ class Scorer:
         return predictions if self.metric.of_confusion is None else self.decided(predictions)
 
     def _measure(self, answers: np.ndarray) -> _Measurement:
-        folds = [self.metric.measure(self.labels[rows], answers[rows]) for rows in self.fold_rows]
+        folds = [
+            self.metric.measure(self.labels[rows], answers.take(rows, axis=0))
+            for rows in self.fold_rows
+        ]
         fold_scores = np.array([value for value, _ in folds])
         by_row = np.concatenate([influence for _, influence in folds]) / len(folds)
         return _Measurement(fold_scores, by_row, self._units.influence(by_row, fold_scores))
@@ -199,7 +209,7 @@ class Scorer:
     def _constant(self) -> _Measurement:
         """Of giving every row the classes' shares, or the mean."""
         mean = self.task.as_outputs(self.labels[self._rows]).mean(axis=0)
-        return self._measure(np.broadcast_to(mean, (len(self.labels), len(mean))))
+        return self._measure(np.tile(mean, (len(self.labels), 1)))
 
     def _gap(self, first: Score, second: Score) -> verdicts.Gap:
         error = min(self.error(first.value), self.error(second.value))

@@ -31,7 +31,8 @@ class Units:
             self._unit_scales = np.sqrt(factor / (1 - unit_weights))
         if isinstance(task, Binary):  # the rarer class decides how well a variance is known
             self.count = min([self.count, *(self._count_of(labels == c) for c in (0, 1))])
-        self.degrees = max(1.0, self.count - 1)
+        means_fitted = folds if self._members is None else 1  # see `influence`
+        self.degrees = max(1.0, self.count - means_fitted)
 
     @property
     def are_rows(self) -> bool:

@@ -20,7 +20,7 @@ SHARED_TRAINING = 1.3
 # This quantile of a variance from a few folds is near its mean, and ignores one unstable model.
 TYPICAL = 0.6
 # Where the folds scatter as the units predict, that counts for this many more degrees of freedom.
-# It is the most at which nets that differ by seed kept to 5% of false alarms on five folds.
+# Set on the study's design runs: more gains little power, and covers less with noisy nets.
 AGREEMENT_DEGREES = 4
 
 
