@@ -1,7 +1,5 @@
 """From probabilities to classes: a threshold for two classes, or a weight for each of several."""
 
-from collections.abc import Sequence
-
 import msgspec
 import numpy as np
 
@@ -63,7 +61,7 @@ def fit_decision(
 
 # The candidates, the plain decision first, and the confusion matrix of each: as expected from the
 # probabilities, and as observed on the labels.
-Candidates = tuple[Sequence[Decision], np.ndarray, np.ndarray]
+Candidates = tuple[list[Decision], np.ndarray, np.ndarray]
 
 
 def _thresholds(labels: np.ndarray, predictions: np.ndarray) -> Candidates:
