@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint docs
+.PHONY: run test lint docs minimums
 
 run: .venv/installed
 	$(BIN)/python -m benchmarks.run --models all $(ARGS)
@@ -16,6 +16,14 @@ lint: .venv/installed-dev
 
 docs: .venv/installed
 	$(BIN)/python -m benchmarks.studies.docs
+
+# Runs every model, on each task, with the oldest libraries that pyproject.toml allows.
+OLDEST ?= .venv/oldest
+minimums:
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python -m pip install -q uv
+	$(OLDEST)/bin/uv pip install -q --python $(OLDEST) --resolution lowest-direct -e '.[dask]'
+	$(OLDEST)/bin/python tests/minimums.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -9,6 +9,7 @@ from foldboard.benchmarks.engine.jobs import Failure, Inspect, Job, Outcome
 from foldboard.benchmarks.engine.pool import Pool
 from foldboard.benchmarks.engine.schedule import NETS_SLOT, Schedule, Task
 from foldboard.benchmarks.engine.store import Store
+from foldboard.benchmarks.engine.worker import Loaded
 
 INTERRUPTED = Failure("interrupted")
 WORTH_SHARING_SECONDS = 13  # a last job this long repays starting a spare worker
@@ -129,17 +130,21 @@ class Runner:
             self._prepare(pool, NETS_SLOT, net)
 
     def _fill_free_slots(self, batch: Batch, pool: Pool) -> None:
-        slots = range(min(pool.size + self._wants_spare(batch, pool), batch.total))
-        workers = [pool.loaded(slot) for slot in slots]
-        for slot in slots:
-            if slot in self._busy or (task := self._schedule.choose(slot, workers)) is None:
-                continue
-            if self._is_ready(pool, slot, task):
-                del batch.waiting[task.key]
-                self._schedule.start(slot, task, workers[slot])
-                self._busy[slot] = pool.submit(slot, task.job, batch.needed_by(task)), task
-            else:  # the task stays on offer, for a worker that is ready sooner
-                self._prepare(pool, slot, task)
+        workers = [pool.loaded(slot) for slot in range(min(pool.size, batch.total))]
+        for slot in range(len(workers)):
+            self._offer(slot, workers, batch, pool)
+        if self._wants_spare(batch, pool) and len(workers) == pool.size:
+            self._offer(pool.size, [*workers, pool.loaded(pool.size)], batch, pool)
+
+    def _offer(self, slot: int, workers: list[Loaded], batch: Batch, pool: Pool) -> None:
+        if slot in self._busy or (task := self._schedule.choose(slot, workers)) is None:
+            return
+        if self._is_ready(pool, slot, task):
+            del batch.waiting[task.key]
+            self._schedule.start(slot, task, workers[slot])
+            self._busy[slot] = pool.submit(slot, task.job, batch.needed_by(task)), task
+        else:  # the task stays on offer, for a worker that is ready sooner
+            self._prepare(pool, slot, task)
 
     def _is_ready(self, pool: Pool, slot: int, task: Task) -> bool:
         if slot not in self._prepared:

@@ -68,7 +68,7 @@ class UserFeatures(msgspec.Struct, frozen=True):
         with _blamed_on(TRANSFORMER):
             transformer = estimators.build(self.code.load(), {}, seed)
         estimators.seed_global_generators(seed)
-        target = pd.Series(labels, as_typed.index, copy=True)
+        target = pd.Series(labels, copy=True)
         added = _call(partial(_fit_transform, transformer, target), as_typed, TRANSFORMER)
         fitted = FittedTransformer(transformer, _fillers(added))
         if column := batch_dependent_column(fitted.apply, as_typed):
@@ -143,6 +143,7 @@ def _call(
     fillers: Fillers | None = None,
 ) -> pd.DataFrame:
     """What the user's code makes of these rows, checked; with `fillers`, just those columns."""
+    index, rows = rows.index, rows.reset_index(drop=True)  # as an array's rows are numbered
     with _blamed_on(who):
         added = function(rows.copy(deep=False))  # it may write into its argument
     if isinstance(added, pd.Series):
@@ -156,9 +157,9 @@ def _call(
         repeated = added.columns[added.columns.duplicated()][0]
         raise InputError(f"{who} returned two columns called {repeated!r}.")
     if fillers is None:
-        return _without_copies(added, rows)
+        return _without_copies(added, rows).set_axis(index)
     absent = {name: filler for name, filler in fillers.items() if name not in added.columns}
-    return added.assign(**absent)[list(fillers)]
+    return added.assign(**absent)[list(fillers)].set_axis(index)
 
 
 def _without_copies(added: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:

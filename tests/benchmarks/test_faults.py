@@ -6,15 +6,19 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from helpers import command, mixed_table, read_json, run, wait_until
+from helpers import command, load, mixed_table, read_json, run, wait_until
 
-from foldboard.benchmarks import cli
-from foldboard.benchmarks.writeup import standin
 from foldboard import InputError, compare
+from foldboard.benchmarks import cli
+from foldboard.benchmarks.engine.cluster import PoolPlugin, Request
+from foldboard.benchmarks.engine.fingerprints import versions_that_matter
+from foldboard.benchmarks.writeup import standin
 
 QUICK = {"target": "y", "features": "raw", "folds": 2, "jobs": 1, "out": "run"}
 DATA = ("--data", "table.csv", "--target", "y", "--features", "raw")
@@ -137,44 +141,61 @@ def test_a_write_that_fails_gets_one_clear_line(table_file, capsys):
     )
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     if Path("/dev/full").exists():
-        assert cli.guarded(lambda: Path("/dev/full").write_text("x")) == 2
+        assert cli.guarded(lambda _: Path("/dev/full").write_text("x"), []) == 2
         assert "The disk is full" in capsys.readouterr().err
 
 
-def test_a_dask_cluster_gives_the_local_predictions_though_a_worker_is_killed(table_file, plugins):
+@pytest.fixture
+def cluster():
+    """A scheduler's address and its two workers, which cannot see the table or the plug-in."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     address, dask = f"tcp://127.0.0.1:{port}", Path(sys.executable).with_name("dask")
-    Path("elsewhere").mkdir()  # the cluster cannot see the table or the plug-in
+    Path("elsewhere").mkdir()
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    lines = [[dask, "scheduler", "--port", str(port), *loopback]]
-    lines += [
-        [
-            dask,
-            "worker",
-            address,
-            "--nthreads",
-            "1",
-            "--no-nanny",
-            "--local-directory",
-            ".",
-            *loopback,
-        ]
-    ] * 2
-    cluster = [subprocess.Popen(line, cwd="elsewhere") for line in lines]
-    try:
-        options = (*DATA, "--models", "mine.py:Slow", "lightgbm", "--seeds", 2)
-        assert run(*options, "--out", "local").returncode == 0
-        process = subprocess.Popen(command(*options, "--scheduler", address, "--out", "remote"))
-        wait_until(lambda: len(entries("remote")) >= 5)
-        assert psutil.Process(cluster[1].pid).children()
-        cluster[1].kill()
-        assert process.wait(120) == 0
-    finally:
-        for member in cluster:
-            member.kill()
-            member.wait()
+    worker = [dask, "worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", "."]
+    lines = [[dask, "scheduler", "--port", str(port)], worker, worker]
+    members = [psutil.Popen([*line, *loopback], cwd="elsewhere") for line in lines]
+    yield address, members[1:]
+    for member in members:
+        member.kill()
+        member.wait()
+
+
+def test_a_dask_cluster_outlives_a_killed_client_and_a_killed_worker(table_file, plugins, cluster):
+    address, workers = cluster
+    hanging = command(*DATA, "--models", "mine.py:Hangs", "--scheduler", address, "--out", "hung")
+    with subprocess.Popen(hanging) as client:
+        try:
+            wait_until(lambda: len(list(Path("elsewhere").glob("hanging-*"))) == 2)
+            started = [child for worker in workers for child in worker.children()]
+            tables = list(Path("elsewhere").rglob("table"))
+        finally:
+            client.kill()
+    assert len(tables) == 2
+    wait_until(lambda: all(map(gone, started)) and not any(map(Path.exists, tables)))
+
+    options = (*DATA, "--models", "mine.py:Slow", "lightgbm", "--seeds", 2)
+    assert run(*options, "--out", "local").returncode == 0
+    process = subprocess.Popen(command(*options, "--scheduler", address, "--out", "remote"))
+    wait_until(lambda: len(entries("remote")) >= 5)
+    assert workers[0].children()
+    workers[0].kill()
+    assert process.wait(120) == 0
     pd.testing.assert_frame_equal(
         *(pd.read_parquet(f"{out}/oof.parquet") for out in ("local", "remote")), check_exact=True
+    )
+
+
+def test_a_dask_worker_names_what_differs_from_the_client(tmp_path):
+    plugin = PoolPlugin(load(mixed_table()).table, None, "other code")
+    state = SimpleNamespace(nthreads=1)
+    plugin.setup(SimpleNamespace(address="worker 1", local_directory=tmp_path, state=state))
+    versions = versions_that_matter(["numpy", "pandas"]) | {"numpy": "1.0"}
+    failure = plugin.run(Request(None, [], versions))
+    plugin.teardown(None)
+    assert failure.reason == (
+        f"worker 1 has numpy {np.__version__} where the client has 1.0, "
+        "and another version of foldboard's code than the client"
     )
