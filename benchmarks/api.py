@@ -7,6 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import ParamSpec
 
+import numpy as np
 import pandas as pd
 from msgspec.structs import asdict
 
@@ -46,7 +47,7 @@ def run(options: Options) -> Result:
         experiment, dataset = session.experiment, session.prepared.dataset
         layout = submitting.plan_layout(session, options) if options.submit else None
         earlier = _earlier_run(session, options.against)
-        outside = {}
+        outside: dict[str, np.ndarray] = {}
         if options.predictions is not None:
             taken = RESERVED | {entry.name for entry in entries}
             outside = read_predictions(options.predictions, dataset, taken)
@@ -118,8 +119,9 @@ compare = _taking(Options)
 
 
 def _writes(options: Options) -> list[str]:
-    kinds = [Leaderboard, Rules, *([Ablation] if options.ablate else [])]
-    names = [*map(results.file_name, kinds), results.OUT_OF_FOLD, results.REPORT]
+    names = [results.file_name(Leaderboard), results.file_name(Rules)]
+    names += [results.OUT_OF_FOLD, results.REPORT]
+    names += [results.file_name(Ablation)] if options.ablate else []
     return names + ([results.SUBMISSION, results.SAVED] if options.submit else [])
 
 

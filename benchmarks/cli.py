@@ -47,7 +47,8 @@ def options_from(given: dict[str, Any]) -> Options:
     for pair in given.get("kind", []):
         if "=" not in pair:
             raise InputError(f"Write --kind as COL=KIND, not {pair!r}.")
-    return Options(**given | {"kind": dict(pair.rsplit("=", 1) for pair in given.get("kind", []))})
+    given["kind"] = dict(pair.rsplit("=", 1) for pair in given.get("kind", []))
+    return Options(**given)
 
 
 def main() -> int:

@@ -10,14 +10,14 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from importlib.util import find_spec
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from foldboard.features.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    TableLike = pd.DataFrame | str | Path
+    TableLike: TypeAlias = pd.DataFrame | str | Path
 
 ColumnName = str | int  # a DataFrame's columns may be numbered
 
@@ -41,7 +41,7 @@ class Flag:
         if self.limits:
             least, most = self.limits
             kind = Integral if isinstance(least, int) else Real
-            if not isinstance(value, kind) or not least <= value <= most:
+            if not isinstance(value, kind) or not least <= float(value) <= most:
                 raise InputError(f"{spelt} must be from {least} to {most:,}, not {value!r}.")
         if self.choices and not (self.bare and isinstance(value, bool)):
             for each in value if self.many else [value]:
@@ -94,7 +94,10 @@ class FoldOptions:
         None, "your own folds; overrides every other rule", "COL"
     )
     time: ColumnName | bool = option(
-        False, "train only on earlier rows, by COL or in file order", "COL", bare=True
+        False,
+        "train only on earlier rows, by COL or in file order; 'none' for no automatic order",
+        "COL",
+        bare=True,
     )
     seed: int = option(0, "governs folds and models (0)", "N", limits=(0, 2**30))
 

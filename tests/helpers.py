@@ -11,13 +11,14 @@ import pandas as pd
 
 from foldboard.benchmarks.data import dataset
 from foldboard.benchmarks.data.roles import assign_roles
-from foldboard.benchmarks.data.sources import locate
 from foldboard.benchmarks.options import Options
+from foldboard.benchmarks.writeup.sources import locate_any
 
 ROOT = Path(__file__).parent.parent
+TASKS = ("binary", "multiclass", "regression")
 
 
-def mixed_table(rows=400, seed=0):
+def mixed_table(rows=400, seed=0, task="binary"):
     """`size`, `colour` and `member` carry the signal; `weight` and `joined` carry none."""
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(
@@ -31,13 +32,20 @@ def mixed_table(rows=400, seed=0):
     )
     logit = 2 * table["size"] + 2 * (table["colour"] == "red") - (table["member"] == "yes")
     table.loc[::17, "weight"] = np.nan
-    return table.assign(y=(rng.logistic(size=rows) < logit).astype(int))
+    latent = logit - rng.logistic(size=rows)
+    targets = {
+        "binary": (latent > 0).astype(int),
+        "multiclass": np.array(["low", "mid", "Top"])[np.digitize(latent, [-1.2, 1.5])],
+        "regression": (100 * np.exp(latent / 4)).round(2),
+    }
+    return table.assign(y=targets[task])
 
 
 def load(data, **options):
     options = Options(data, **{"target": "y"} | options)
-    sources = locate(options)
-    return dataset.load(sources, assign_roles(sources, options), options, with_test=True)
+    sources = locate_any(options)
+    roles = assign_roles(sources, options)
+    return dataset.load(sources, roles, options, with_test=True, with_as_typed=True)
 
 
 def command(*arguments, module="benchmarks.run"):

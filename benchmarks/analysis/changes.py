@@ -25,7 +25,7 @@ class EarlierRun:
 
     @classmethod
     def read(cls, folder: Path, dataset: Dataset) -> "EarlierRun":
-        """Raises `InputError`, with the reason, unless it scored the same rows in the same folds."""
+        """Read a run's predictions; `InputError` says why, if its rows or folds differ."""
         board = results.read_record(folder / results.file_name(Leaderboard), Leaderboard)
         theirs = results.read_out_of_fold(folder)
         if reason := _difference(board, theirs, dataset):

@@ -9,14 +9,23 @@ import numpy as np
 from foldboard.benchmarks.analysis.entries import Entry
 from foldboard.benchmarks.analysis.preset import Preset
 from foldboard.benchmarks.data.table import Part, Table
-from foldboard.benchmarks.engine.jobs import Discover, Failure, Fit, Inspect, Job, Outcome, Predict
+from foldboard.benchmarks.engine.jobs import (
+    Discover,
+    Failure,
+    Fit,
+    Inspect,
+    Job,
+    Outcome,
+    Predict,
+    size_of,
+)
 from foldboard.benchmarks.engine.preparing import FeaturePlan
 from foldboard.benchmarks.engine.runner import INTERRUPTED, Runner
 from foldboard.benchmarks.engine.specs import ModelSpec
 from foldboard.benchmarks.records import Blend, Difference, Status
 from foldboard.benchmarks.scoring.scorer import Score, Scorer
 from foldboard.features.errors import InputError
-from foldboard.models.contract import History, Settings, TableSize
+from foldboard.models.contract import History, Settings
 
 Key = TypeVar("Key")
 # For each fold, or None for all rows: the settings whose fits are averaged there.
@@ -119,7 +128,7 @@ class Experiment:
         if entry.variant == "pseudo" and table.test is None:
             return "there is no test table to pseudo-label (see --test)"
         if entry.optional:
-            return description.too_costly(TableSize(*table.rows.shape, table.task.outputs))
+            return description.too_costly(size_of(table))
         return None
 
     def evaluate(

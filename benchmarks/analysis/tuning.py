@@ -106,7 +106,7 @@ def _race(
             search.failures.append(result)
             continue
         search.seconds += result.seconds
-        # The task's own loss is steadier than most metrics, and a change of metric retrains nothing.
+        # The task's own loss is steadier than most metrics, and another metric retrains nothing.
         loss = float(np.sum(task.losses(task.link(result.predictions), response)))
         standing.append((earlier + loss, trial))
     standing.sort(key=lambda pair: pair[0])

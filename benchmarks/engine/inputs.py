@@ -1,7 +1,7 @@
 """From typed rows to what a model takes: the user's transformer, then the feature recipe."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -23,7 +23,7 @@ ADDED_FILE = "added.json"
 INPUT_FILES = (RECIPE_FILE, SELECTION_FILE, TRANSFORMER_FILE, ADDED_FILE)
 NOISE_COLUMN = "(noise)"
 
-ModelInput = Matrix | pd.DataFrame
+ModelInput: TypeAlias = Matrix | pd.DataFrame
 
 
 @dataclass(frozen=True)

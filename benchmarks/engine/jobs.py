@@ -96,7 +96,7 @@ class Inspect(Job):
         model.check_settings()
         space = getattr(model, "search_space", None)  # a plug-in's
         if self.trials and (declared := self.model.description.search_space):
-            space = declared(TableSize(*table.rows.shape, table.task.outputs))
+            space = declared(size_of(table))
         if not (self.trials and space):
             return Outcome()
         return Outcome(facts=Facts(trials=draw_trials(space, self.trials, self.seed)))
@@ -206,6 +206,10 @@ class Predict(Job):
         model.load(model_files(files))
         inputs = Inputs.load(files, self.fit.plan.transformer)
         return Outcome(predict(inputs, [model], preparing.test_rows(table))[0])
+
+
+def size_of(table: Table) -> TableSize:
+    return TableSize(len(table.rows), table.rows.shape[1], table.task.outputs)
 
 
 def _with_pseudo_labels(prepared: Prepared, table: Table, taught: np.ndarray) -> Prepared:

@@ -113,7 +113,8 @@ def upgrade_manifest(saved: Json) -> Json:
 
 
 def _upgrade_member(member: Json, saved: Json) -> Json:
-    model, within_batch = member["model"], {"scores": [], "ranks": []}
+    model = member["model"]
+    within_batch: Json = {"scores": [], "ranks": []}
     published = saved["preset"] == "writeup"
     ranks_seeds = published and saved["scale"] != "logit"
     settings = model["settings"]

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,8 @@ from foldboard.features.errors import InputError
 from foldboard.models.contract import Model
 from foldboard.models.registry import BUILT_IN
 
-RowsToScore = pd.DataFrame | str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]
-RawRows = pd.DataFrame | Mapping[str, Sequence[Any]]
+RowsToScore: TypeAlias = pd.DataFrame | str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+RawRows: TypeAlias = pd.DataFrame | Mapping[str, Sequence[Any]]
 ROWS = "The table to score"
 
 

@@ -31,7 +31,7 @@ def file_name(kind: type[Heading]) -> str:
 
 
 ALL_RESULTS = [
-    *map(file_name, (Leaderboard, Rules, Ablation, Findings)),
+    *(file_name(Leaderboard), file_name(Rules), file_name(Ablation), file_name(Findings)),
     *(OUT_OF_FOLD, REPORT, SUBMISSION, SAVED),
 ]
 

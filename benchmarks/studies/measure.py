@@ -1,6 +1,5 @@
-"""Time a command from outside, and write a study's results."""
+"""Time a command from outside, and keep a study's results."""
 
-import json
 import os
 import platform
 import subprocess
@@ -10,78 +9,96 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
+import msgspec
+import pandas as pd
 import psutil
+import pyarrow as pa
+import pyarrow.csv
 
-from foldboard.benchmarks.engine.store import versions
+from foldboard.benchmarks.analysis.heading import library_versions
+from foldboard.benchmarks.records import Leaderboard
+from foldboard.benchmarks.saved.results import as_json, read_record
 
-RESULTS = Path("results")
+ROOT = Path(__file__).resolve().parents[2]
+RESULTS = ROOT / "results"
+SAMPLING_SECONDS = 0.5  # between two readings of the memory
+
+Stored = TypeVar("Stored")
+
+
+class Machine(msgspec.Struct):
+    hardware: str
+    versions: dict[str, str]
+
+    @classmethod
+    def this(cls) -> "Machine":
+        chip = platform.processor() or platform.machine()
+        with suppress(OSError, StopIteration):
+            lines = Path("/proc/cpuinfo").read_text().splitlines()
+            chip = next(line for line in lines if line.startswith("model name")).split(":")[1]
+        memory = psutil.virtual_memory().total / 2**30
+        hardware = (
+            f"{os.cpu_count()} cores of {chip.strip()}, {memory:.0f} GiB, {platform.system()}"
+        )
+        return cls(hardware, library_versions())
 
 
 @dataclass(frozen=True)
 class Measured:
     seconds: float
     peak_gb: float  # over the process and its workers; shared pages count once
-    busy_share: float  # of all cores
     output: str
 
 
-def measure(module: str, *arguments: object, status: int = 0, memory: bool = False) -> Measured:
-    """Run `python -m module` as a user would, start-up included."""
-    command = [sys.executable, "-m", module, *map(str, arguments)]
+def measure(*arguments: object, code: Path = ROOT, memory: bool = False) -> Measured:
+    """Run `python ARGUMENTS` as a user would, start-up included, in this checkout of the code."""
+    command = [sys.executable, *map(str, arguments)]
     peak = 0
-    psutil.cpu_percent()
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, stdout=out, stderr=errors)
+        process = subprocess.Popen(command, stdout=out, stderr=errors, cwd=code)
         while memory and process.poll() is None:
             with suppress(psutil.Error):
                 parent = psutil.Process(process.pid)
                 family = [p.memory_full_info() for p in (parent, *parent.children(recursive=True))]
                 peak = max(peak, sum(getattr(info, "pss", info.rss) for info in family))
             with suppress(subprocess.TimeoutExpired):
-                process.wait(0.5)
+                process.wait(SAMPLING_SECONDS)
         process.wait()
         seconds = time.perf_counter() - start
         out.seek(0)
         errors.seek(0)
-        if process.returncode != status:
+        if process.returncode:
             raise RuntimeError(f"{' '.join(command)} failed:\n{out.read()}{errors.read()}")
-        return Measured(seconds, peak / 1e9, psutil.cpu_percent() / 100, out.read())
+        return Measured(seconds, peak / 1e9, out.read())
 
 
-def timed_run(*arguments: object, memory: bool = False) -> tuple[Measured, dict[str, Any]]:
-    """A run from an empty store, and its leaderboard.json."""
-    with tempfile.TemporaryDirectory() as folder:
-        measured = measure("benchmarks.run", *arguments, "--out", folder, memory=memory)
-        return measured, json.loads(Path(folder, "leaderboard.json").read_text())
+def timed_run(
+    *arguments: object, out: Path | None = None, code: Path = ROOT, memory: bool = False
+) -> tuple[Measured, Leaderboard]:
+    """A run and its leaderboard; from an empty store, unless `out` has one."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = out or Path(scratch)
+        line = ("-m", "benchmarks.run", *arguments, "--out", folder)
+        measured = measure(*line, code=code, memory=memory)
+        return measured, read_record(folder / "leaderboard.json", Leaderboard)
 
 
-def aucs(leaderboard: dict[str, Any]) -> dict[str, float]:
-    return {row["name"]: row["auc"] for row in leaderboard["rows"] if row["status"] == "ok"}
+def scores(board: Leaderboard) -> dict[str, float]:
+    return {row.name: row.score for row in board.rows if row.score is not None}
 
 
-def save(name: str, sections: dict[str, Any]) -> None:
-    """Replace these sections of results/NAME.json, and keep its others."""
-    keep(name, saved(name) | {"versions": versions()} | sections)
+def write_csv(table: pd.DataFrame, file: Path) -> Path:
+    pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file)
+    return file
 
 
-def saved(name: str) -> dict[str, Any]:
-    file = RESULTS / f"{name}.json"
-    return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+def keep(name: str, record: msgspec.Struct) -> None:
+    """Write results/NAME.json."""
+    (RESULTS / f"{name}.json").write_bytes(as_json(record))
 
 
-def keep(name: str, content: dict[str, Any]) -> None:
-    RESULTS.mkdir(exist_ok=True)
-    text = json.dumps(content | {"hardware": hardware()}, indent=1, ensure_ascii=False)
-    (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
-
-
-def hardware() -> str:
-    chip = platform.processor() or platform.machine()
-    with suppress(OSError, StopIteration):
-        lines = Path("/proc/cpuinfo").read_text().splitlines()
-        chip = next(line for line in lines if line.startswith("model name")).split(":")[1].strip()
-    memory = psutil.virtual_memory().total / 2**30
-    return f"{os.cpu_count()} cores of {chip}, {memory:.0f} GiB, {platform.system()}"
+def kept(name: str, kind: type[Stored]) -> Stored:
+    return msgspec.json.decode((RESULTS / f"{name}.json").read_bytes(), type=kind)

@@ -6,126 +6,148 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
-from foldboard.benchmarks.analysis.experiment import Arm
-from foldboard.benchmarks.scoring.statistics import auc
-from foldboard.benchmarks.writeup import standin
-from foldboard.benchmarks.engine.specs import parse_models
+from foldboard.benchmarks.analysis.entries import parse_models
 from foldboard.benchmarks.options import Options
+from foldboard.benchmarks.reports.sheet import Sheet
 from foldboard.benchmarks.session import open_session
-from foldboard.benchmarks.studies.measure import measure, save
+from foldboard.benchmarks.studies.measure import keep, kept, measure
+from foldboard.benchmarks.writeup import standin
 from foldboard.features.writeup import writeup_columns
 
-SEEDS = 10
-WEAKER_SEEDS = 3
-KILLS = 20
+FULL_SIZE = 900_000
+SEEDS = 4
+KILLS = 10
+# On Kaggle's data, from the printed outputs of public notebooks.
+PUBLISHED_LADDER = (0.658, 0.905, 0.931, 0.966, 0.9959)
 
 
-def verdicts(scratch: Path) -> dict[str, Any]:
-    """The MLP on the default stand-in's fixed folds: seed against seed, and a real gap."""
-    options = Options(out=scratch)
-    [mlp] = parse_models("mlp")
-    with open_session(options, with_test=False, writes=[]) as session:
-        experiment = session.experiment
-        full, weaker = [], []
-        for seed in range(SEEDS):
-            experiment.options = replace(options, seed=seed)
-            arms = [Arm(mlp)] + [Arm(mlp, ("interactions",))] * (seed < WEAKER_SEEDS)
-            scores = [row.score for row in experiment.evaluate(arms) if row.score]
-            full += scores[:1]
-            weaker += scores[1:]
-        same = [experiment.scorer.differences([pair])[0] for pair in combinations(full, 2)]
-        # As strict as on a leaderboard of eight rows on which nothing else differs.
-        real = [
-            experiment.scorer.differences([pair], among=28)[0] for pair in product(full, weaker)
+class Seeds(msgspec.Struct):
+    verdicts: list[str]  # of each pair
+    largest_gap: float
+    detectable: float  # the median
+
+
+class Kills(msgspec.Struct):
+    kills: int
+    identical: int
+    finished_jobs_lost: int
+
+
+class Trust(msgspec.Struct):
+    ladder: dict[str, float]
+    kills: Kills
+    seeds: Seeds | None = None
+
+
+def seeds(scratch: Path) -> Seeds:
+    """One net on the full-size stand-in's fixed folds, seed against seed, each pair alone."""
+    entries = parse_models("two-branch")
+    options = Options(rows=FULL_SIZE, out=scratch)
+    with open_session(options, entries, with_test=False, writes=[]) as session:
+        rows = [
+            replace(session.experiment, seed=seed).evaluate(entries)[0] for seed in range(SEEDS)
         ]
-    return {
-        "rows": standin.DEFAULT_ROWS,
-        "seed_pairs": len(same),
-        "called_different": sum(gap.verdict != "no detectable difference" for gap in same),
-        "called_different_by_rows_alone": sum(not gap.ci_low < 0 < gap.ci_high for gap in same),
-        "smallest_detectable": float(np.median([gap.detectable for gap in same])),
-        "real_pairs": len(real),
-        "real_gap": float(np.mean([gap.delta for gap in real])),
-        "found": sum(gap.verdict == "better" for gap in real),
-    }
+        pairs = combinations([row.score for row in rows if row.score], 2)
+        gaps = [session.experiment.scorer.differences([pair])[0] for pair in pairs]
+    return Seeds(
+        [gap.verdict for gap in gaps],
+        max(abs(gap.delta) for gap in gaps),
+        float(np.median([gap.detectable for gap in gaps])),
+    )
 
 
 def ladder(_: Path) -> dict[str, float]:
     """Stock models on one fold of the full-size stand-in, as the published figures were made."""
     from lightgbm import LGBMClassifier
     from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import roc_auc_score
     from xgboost import XGBClassifier
 
-    table = standin.generate(900_000)
-    x, y = (
-        np.array([c.values for c in writeup_columns(table)], np.float32).T,
-        table["target"].to_numpy(),
-    )
-    x = (x - x.mean(axis=0)) / x.std(axis=0)
-    rungs: dict[str, tuple[Any, int]] = {
+    table = standin.generate(FULL_SIZE)
+    x = np.array([feature.values for feature in writeup_columns(table)], np.float32).T
+    x, y = (x - x.mean(axis=0)) / x.std(axis=0), table["target"].to_numpy()
+    scored, trained = slice(FULL_SIZE // 5), slice(FULL_SIZE // 5, None)
+    steps: dict[str, tuple[Any, int]] = {  # the model, and how many of the features it gets
         "logistic regression, raw": (LogisticRegression(), 30),
         "stock LightGBM, raw": (LGBMClassifier(verbose=-1), 30),
         "stock LightGBM, + letters": (LGBMClassifier(verbose=-1), 40),
         "stock LightGBM, + unique": (LGBMClassifier(verbose=-1), 41),
         "XGBoost (depth 6, 600 trees), all": (XGBClassifier(n_estimators=600), 44),
     }
-    return {
-        name: auc(
-            model.fit(x[180_000:, :width], y[180_000:]).predict_proba(x[:180_000, :width])[:, 1],
-            y[:180_000],
-        )
-        for name, (model, width) in rungs.items()
-    }
+    aucs = {}
+    for name, (model, width) in steps.items():
+        chances = model.fit(x[trained, :width], y[trained]).predict_proba(x[scored, :width])
+        aucs[name] = float(roc_auc_score(y[scored], chances[:, 1]))
+    return aucs
 
 
-def kills(scratch: Path) -> dict[str, int]:
+def kills(scratch: Path) -> Kills:
     """SIGKILL a run at a random moment, let it resume, and compare with an unbroken one."""
-    run = [
-        "benchmarks.run",
-        "--rows",
-        "3000",
-        "--features",
-        "auto",
-        "--folds",
-        "3",
-        "--models",
-        "logistic+pseudo",
-        "lightgbm",
-        "--quiet",
-        "--out",
-    ]
+    run = ["-m", "benchmarks.run", "--rows", "3000", "--features", "auto", "--folds", "3"]
+    run += ["--models", "logistic+pseudo", "lightgbm", "--quiet", "--out"]
     seconds = measure(*run, scratch / "whole").seconds
     expected = pd.read_parquet(scratch / "whole" / "oof.parquet")
     rng, identical, retrained = random.Random(0), 0, 0
     for trial in range(KILLS):
         out = scratch / str(trial)
-        with subprocess.Popen(
-            [sys.executable, "-m", *run, str(out)], stdout=subprocess.DEVNULL
-        ) as process:
+        with subprocess.Popen([sys.executable, *run, out], stdout=subprocess.DEVNULL) as process:
             time.sleep(rng.uniform(0, seconds))
             process.kill()
-        stored = {file: file.stat().st_mtime_ns for file in out.glob("store/*")}
+        stored = {file: file.stat().st_ino for file in out.glob("store/*")}
         measure(*run, out)
         identical += pd.read_parquet(out / "oof.parquet").equals(expected)
-        retrained += sum(file.stat().st_mtime_ns != stamp for file, stamp in stored.items())
-    return {"kills": KILLS, "identical": identical, "finished_jobs_lost": retrained}
+        retrained += sum(file.stat().st_ino != inode for file, inode in stored.items())
+    return Kills(KILLS, identical, retrained)
+
+
+def seeds_sheet() -> Sheet:
+    found = kept("trust", Trust).seeds
+    assert found
+    different = sum(verdict in ("better", "worse") for verdict in found.verdicts)
+    rows = [
+        ["pairs of seeds called different", f"{different} of {len(found.verdicts)}"],
+        ["largest gap", f"{found.largest_gap:.5f}"],
+        ["smallest detectable gap, median", f"{found.detectable:.5f}"],
+    ]
+    return Sheet(f"`two-branch` on the {FULL_SIZE:,}-row stand-in", ["", "measured"], "lr", rows)
+
+
+def calibration_sheet() -> Sheet:
+    steps = zip(kept("trust", Trust).ladder.items(), PUBLISHED_LADDER, strict=True)
+    rows = [[name, f"{ours:.4f}", str(theirs)] for (name, ours), theirs in steps]
+    header = [
+        "model, features",
+        f"stand-in, {FULL_SIZE:,} rows, one fold",
+        "Kaggle's data (published)",
+    ]
+    return Sheet("AUC of stock models", header, "lrr", rows)
+
+
+def kills_sheet() -> Sheet:
+    counts = msgspec.structs.astuple(kept("trust", Trust).kills)
+    header = ["runs killed", "resumed to identical predictions", "finished jobs trained again"]
+    title = "SIGKILL at random moments, on a 3,000-row stand-in"
+    return Sheet(title, header, "rrr", [list(map(str, counts))])
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (verdicts, ladder, kills)}
+    parts: dict[str, Callable[[Path], object]] = {"seeds": seeds, "ladder": ladder, "kills": kills}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     for name in parser.parse_args().only:
         with tempfile.TemporaryDirectory() as scratch:
-            save("trust", {name: parts[name](Path(scratch))})
+            figures = parts[name](Path(scratch))
+        keep("trust", msgspec.structs.replace(kept("trust", Trust), **{name: figures}))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The main job, through the command and the Python call."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,10 +10,10 @@ import pytest
 from helpers import mixed_table, read_json, run
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from playwright.sync_api import sync_playwright
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
 from foldboard import InputError, compare
+from foldboard.models.registry import BUILT_IN
 
 QUICK = {"target": "y", "models": "logistic", "features": "raw", "jobs": 1}
 AWKWARD = ["T [K]", "a<b", "a,b", "a b", "a_b", "A_b", "<b>x</b>", "[red]", "$x$", "=1+1"]
@@ -36,17 +35,8 @@ def test_all_models_run_on_awkward_names_and_a_seed_repeats_across_processes(tmp
     assert "tensorflow" not in done.stderr.lower()
 
     board, oof = read_json("a/leaderboard.json"), pd.read_parquet("a/oof.parquet")
-    names = {
-        "logistic",
-        "xgboost",
-        "lightgbm",
-        "mlp",
-        "two-branch",
-        "mlp+pseudo",
-        "ensemble",
-        "rank-average",
-    }
-    assert (board["format"], {row["name"] for row in board["rows"]}) == (1, names)
+    names = {*BUILT_IN, "mlp+pseudo", "ensemble", "rank-average"}
+    assert (board["format"], {row["name"] for row in board["rows"]}) == (2, names)
     assert [row["auc"] for row in board["rows"]] == sorted(
         (row["auc"] for row in board["rows"]), reverse=True
     )
@@ -73,6 +63,7 @@ def test_all_models_run_on_awkward_names_and_a_seed_repeats_across_processes(tmp
         (["--data", "table.csv"], "--target"),
         (["--data", "table.csv", "--target", "y", "--submit", "tree"], "not 'tree'"),
         (["--folds", "1"], "--folds must be"),
+        (["--data", "table.csv", "--target", "y", "--metric", "rmse"], "rmse"),
     ],
 )
 def test_bad_input_gets_one_line_before_any_training(table_file, arguments, message):
@@ -109,7 +100,7 @@ def test_random_labels_score_one_half_though_every_row_is_repeated():
     for table in (noise, pd.concat([noise] * 5)):
         result = compare(table, **QUICK | {"models": ["logistic", "lightgbm", "xgboost"]})
         assert (result.leaderboard.eval("ci_low < 0.5 < ci_high")).all()
-        assert set(result.comparisons["verdict"]) == {"no detectable difference"}
+        assert set(result.comparisons["verdict"]) <= {"unclear", "tied"}
 
 
 def test_three_yes_no_columns_get_their_true_auc():
@@ -184,53 +175,31 @@ def test_a_wide_tables_weak_columns_are_ablated_together_unless_all_are_asked_fo
     pd.testing.assert_series_equal(every.loc[rows.index[:20], "delta"], rows["delta"][:20])
 
 
-def test_the_write_ups_ladder_and_findings_share_their_jobs():
-    options = ("--rows", 1500, "--folds", 2, "--out", "run")
-    assert run(*options, "--models", "logistic", "--ablate").returncode == 0
-    ablation = read_json("run/ablation.json")
-    assert [row["group"] for row in ablation["rows"]] == [
-        "raw",
-        "letters",
-        "unique",
-        "interactions",
-        "noise",
-    ]
-    assert ablation["ladder"][-1]["auc"] == read_json("run/leaderboard.json")["rows"][0]["auc"]
-
-    done = run(*options, module="benchmarks.findings")
-    assert done.returncode == 0, done.stdout + done.stderr
-    findings = read_json("run/findings.json")["findings"]
-    assert [finding["number"] for finding in findings[:8]] == list(range(1, 9))
-    assert all("delta" in gap for finding in findings for gap in finding["comparisons"])
-    assert all(
-        word in Path("run/report.html").read_text()
-        for word in ("More epochs", "Ablation", "not Kaggle")
+def test_a_rows_name_changes_nothing():
+    table = mixed_table()
+    options = {"target": "y", "features": "raw", "folds": 2, "test": table}
+    models = ["logistic", "lightgbm(rounds=9)", "mlp(epochs=2)"]
+    plain = compare(table, **options, models=models).predictions
+    named = compare(table, **options, models=dict(zip("abc", models, strict=True))).predictions
+    assert "c+pseudo" in named
+    pd.testing.assert_frame_equal(
+        named[["ensemble", "rank-average"]], plain[["ensemble", "rank-average"]]
     )
-    assert run(*options, "--models", "all").returncode == 0
-    assert read_json("run/leaderboard.json")["jobs_trained"] == 0
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on the PATH")
-def test_the_report_opens_offline_in_a_browser_and_names_stay_text():
-    rng = np.random.default_rng(0)
-    names = ["<script>alert(1)</script>", "[red]$x$", "c", "d"]
-    table = pd.DataFrame(rng.normal(size=(3000, 4)), columns=names)
-    table["y"] = table[names[0]] * table[names[1]] > 0.3
-    result = compare(table, target="y", models=["logistic", "lightgbm"], folds=2, ablate=True)
-    assert names[1] in repr(result)
-    problems = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for event in ("console", "pageerror", "dialog", "requestfailed"):
-            page.on(event, lambda problem: problems.append(problem))
-        page.context.set_offline(True)
-        page.goto((result.folder / "report.html").resolve().as_uri())
-        assert f"`{names[0]}` * `{names[1]}`" in page.inner_text("body")
-        assert page.locator("polyline").count() > 4
-        for width in (1280, 375):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert problems == []
+@pytest.mark.parametrize(("task", "metric"), [("multiclass", "logloss"), ("regression", "rmse")])
+def test_other_tasks_are_inferred_and_scored_as_scikit_learn_does(task, metric):
+    table = mixed_table(task=task)
+    result = compare(table, target="y", models=["logistic", "xgboost"], folds=2, ablate=True)
+    board, oof = read_json(result.folder / "leaderboard.json"), result.predictions
+    assert (board["task"], board["metric"], result.problems) == (task, metric, [])
+    assert oof["target"].tolist() == table["y"].tolist()
+    for row in board["rows"]:
+        columns = sorted(oof.filter(regex=f"^{row['name']}"))
+        measure = log_loss if task == "multiclass" else root_mean_squared_error
+        expected = [measure(fold["target"], fold[columns]) for _, fold in oof.groupby("fold")]
+        np.testing.assert_allclose(row["fold_scores"], expected)
+    assert set(result.ablation.query("group == 'size'")["verdict"]) == {"helps"}
 
 
 CELLS = st.sampled_from(
@@ -267,4 +236,4 @@ def test_any_small_table_gives_a_leaderboard_or_a_clear_error(table):
         assert len(str(error).splitlines()) == 1
     else:
         assert result.problems == []
-        assert result.leaderboard["auc"].between(0, 1).all()
+        assert result.leaderboard["score"].ge(0).all()

@@ -1,0 +1,1 @@
+"""The parts of `python -m benchmarks.speed`. Our side is always a whole process."""
