@@ -15,6 +15,7 @@ SMALL_ROWS = 2000  # below this, a tenth of the rows is too few to stop on
 SMALL_PARTS, USUAL_PARTS = 5, 10  # a member holds out one of so many parts
 STOPPING_ROWS = 12_000  # the most that a large table gives up
 USUAL_FEATURES = 150  # a wider table costs as much as one with more rows
+TOO_SLOW = "too slow for a table of this size; name one in --models to run it"
 
 
 def by_size(rows: int, settings: Mapping[int, float]) -> float:

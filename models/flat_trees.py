@@ -7,65 +7,42 @@ from typing import Any
 
 import numpy as np
 
-WALKED_PAIRS = 100_000  # rows times trees at a time, which stay in the cache
-STEPS_PER_CHECK = 4  # between looks for the walks that have ended
+WALKED_PAIRS = 50_000  # rows times trees at a time, which stay in the cache
+STEPS_PER_CHECK = 4  # before the walks that have ended are set aside
 
 
 @dataclass(frozen=True)
 class FlatTrees:
-    """All nodes of all trees, numbered together. A leaf's children are the leaf itself."""
+    """The nodes of all trees, numbered together."""
 
     roots: np.ndarray  # [trees]
     features: np.ndarray  # [nodes]
     thresholds: np.ndarray  # [nodes]: a larger value goes to the second child
-    children: np.ndarray  # [nodes, 2]
-    leaf_values: np.ndarray  # [nodes, outputs]; 0 for the other nodes
+    jumps: np.ndarray  # [nodes, 2]: how many nodes later each child is; 0 for a leaf
+    leaf_values: np.ndarray  # [nodes, outputs]; 0 for the other nodes, which compresses well
 
     @classmethod
-    def of(cls, trees: Sequence[Any]) -> "FlatTrees":
-        """From the `tree_` of each fitted regression tree."""
+    def of(cls, trees: Sequence[Any], node_values: np.ndarray) -> "FlatTrees":
+        """From each estimator's `tree_`, and what all their nodes predict, [nodes, outputs]."""
         sizes = [tree.node_count for tree in trees]
-        roots = np.cumsum([0, *sizes[:-1]])
-        children = np.concatenate(
-            [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
-        )
-        is_leaf = children[:, :1] < 0
-        children = np.where(
-            is_leaf, np.arange(len(children))[:, None], children + np.repeat(roots, sizes)[:, None]
-        )
-        values = np.concatenate([tree.value[:, :, 0] for tree in trees])
+        jumps = np.concatenate([_jumps(tree) for tree in trees])
         return cls(
-            roots.astype(np.int32),
-            np.concatenate([tree.feature for tree in trees]).clip(0).astype(np.int32),
-            _rounded_down(np.concatenate([tree.threshold for tree in trees])),
-            children.astype(np.int32),
-            np.where(is_leaf, values, 0).astype(np.float32),
+            roots=np.cumsum([0, *sizes[:-1]]),
+            features=np.concatenate([tree.feature for tree in trees]).clip(0).astype(np.int32),
+            thresholds=_rounded_down(np.concatenate([tree.threshold for tree in trees])),
+            jumps=jumps.astype(np.int32),
+            leaf_values=np.where(jumps[:, :1] == 0, node_values, 0).astype(np.float32),
         )
 
-    def leaves(self, values: np.ndarray) -> np.ndarray:
-        """[rows, trees]: the leaf that each row ends in. `values` are float32, without NaN."""
-        cells, children = np.ravel(values), self.children.ravel()
-        ends = np.tile(self.roots, len(values))
-        row_starts = np.repeat(np.arange(len(values)) * values.shape[1], len(self.roots))
-        walking, nodes = np.arange(len(ends)), ends
-        while len(walking):
-            for _ in range(STEPS_PER_CHECK):
-                value = cells.take(row_starts + self.features.take(nodes))
-                nodes = children.take(2 * nodes + (value > self.thresholds.take(nodes)))
-            ends[walking] = nodes
-            goes_on = np.flatnonzero(children.take(2 * nodes) != nodes)
-            walking, nodes, row_starts = walking[goes_on], nodes[goes_on], row_starts[goes_on]
-        return ends.reshape(len(values), -1)
-
-    def predict(self, values: np.ndarray, *, median: bool) -> np.ndarray:
-        """[rows, outputs]: the mean or the median over the trees."""
-        step, average = max(1, WALKED_PAIRS // len(self.roots)), np.median if median else np.mean
+    def predict(self, values: np.ndarray, *, median: bool = False) -> np.ndarray:
+        """[rows, outputs]: the mean or the median over the trees, for float32 without NaN."""
+        average = np.median if median else np.mean
+        step = max(1, WALKED_PAIRS // len(self.roots))
         blocks = (
-            self.leaves(values[start : start + step]) for start in range(0, len(values), step)
+            self._leaves(values[start : start + step]) for start in range(0, len(values), step)
         )
-        return np.concatenate(
-            [average(self.leaf_values[leaves].astype(np.float64), axis=1) for leaves in blocks]
-        )
+        votes = (self.leaf_values.take(leaves, axis=0).astype(np.float64) for leaves in blocks)
+        return np.concatenate([average(block, axis=1) for block in votes])
 
     def to_bytes(self) -> bytes:
         file = io.BytesIO()
@@ -75,6 +52,26 @@ class FlatTrees:
     @classmethod
     def from_bytes(cls, content: bytes) -> "FlatTrees":
         return cls(**np.load(io.BytesIO(content)))
+
+    def _leaves(self, values: np.ndarray) -> np.ndarray:
+        """[rows, trees]: the leaf that each row ends in. All walks take a step together."""
+        cells, jumps = np.ravel(values), self.jumps.ravel()
+        ends = np.tile(self.roots, len(values))
+        row_starts = np.repeat(np.arange(len(values)) * values.shape[1], len(self.roots))
+        walks, nodes = np.arange(len(ends)), ends.copy()
+        while len(walks):
+            for _ in range(STEPS_PER_CHECK):
+                value = cells.take(row_starts + self.features.take(nodes))
+                nodes += jumps.take(2 * nodes + (value > self.thresholds.take(nodes)))
+            ends[walks] = nodes
+            unfinished = np.flatnonzero(jumps.take(2 * nodes))
+            walks, nodes, row_starts = walks[unfinished], nodes[unfinished], row_starts[unfinished]
+        return ends.reshape(len(values), -1)
+
+
+def _jumps(tree: Any) -> np.ndarray:
+    children = np.column_stack([tree.children_left, tree.children_right])
+    return np.where(children < 0, 0, children - np.arange(tree.node_count)[:, None])
 
 
 def _rounded_down(thresholds: np.ndarray) -> np.ndarray:

@@ -162,7 +162,8 @@ CATBOOST_REFUSED = {
         NO_EFFECT,
     ),
     **_each(
-        "train_dir allow_writing_files output_borders save_snapshot snapshot_file snapshot_interval",
+        """train_dir allow_writing_files output_borders save_snapshot snapshot_file
+        snapshot_interval""",
         "a fit writes no files",
     ),
     **_each("od_type od_pval use_best_model", "early_stopping_rounds sets when to stop"),

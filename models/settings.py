@@ -15,6 +15,8 @@ from foldboard.models.contract import Settings
 
 LISTED_NAMES = 20  # a model with no more settings than this lists them all
 REHEARSAL_ROWS = 40  # for each output
+# The warnings with which a library says that it will ignore a setting.
+IGNORED = re.compile("are not used|No visible GPU|not compiled with CUDA|is only used when")
 SOURCE_POSITION = re.compile(r"\[[\d:]+\]( WARNING:)?|( at )?\S+\.(cc|cpp|h)(:\d+:|, line \d+ \.)")
 
 
@@ -95,16 +97,13 @@ def rehearse(
 
     def complaint(tried: Settings) -> str | None:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                # XGBoost only warns of a setting that it leaves unused.
-                warnings.filterwarnings("error", r"(?s).*are not used")
+            with warnings.catch_warnings(record=True, action="always") as caught:
                 fit(tried, rows, labels)
         except InputError:
             raise
         except Exception as error:  # each library has error classes of its own
             return _one_line(error)
-        return None
+        return next((_one_line(w.message) for w in caught if IGNORED.search(str(w.message))), None)
 
     if settings and (reason := complaint(settings)):
         culprits = [name for name in settings if complaint({name: settings[name]}) == reason]
@@ -125,7 +124,7 @@ def _made_up_rows(task: Task) -> tuple[Matrix, np.ndarray]:
     return Matrix(values, ["a", "b", "c"], levels, branches, np.arange(3)), labels
 
 
-def _one_line(error: Exception) -> str:
+def _one_line(error: Exception | str) -> str:
     """A library's message, without its clock time, source position and stack trace."""
     message = str(error).partition("Stack trace")[0]
     return " ".join(SOURCE_POSITION.sub("", message).split())

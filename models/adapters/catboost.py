@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from foldboard.features.matrix import Matrix
-from foldboard.models.bagging import Split, by_size
+from foldboard.models.bagging import TOO_SLOW, Split, by_size
 from foldboard.models.boosting import Boosted, Plan, Training
 from foldboard.models.contract import Description, SearchSpace, TableSize
 from foldboard.models.library_settings import CATBOOST_REFUSED, catboost_names
@@ -29,7 +29,7 @@ MOST_CELLS = 2_000_000
 
 def too_costly(size: TableSize) -> str | None:
     if size.rows > MOST_ROWS or size.rows * size.columns * size.outputs > MOST_CELLS:
-        return "it is slow on a table of this size"
+        return TOO_SLOW
     return None
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 GOSS_ROWS = 2 * LARGE_ROWS
 GOSS = {"data_sample_strategy": "goss", "top_rate": 0.1, "other_rate": 0.1}
 ROW_SHARES = {"bagging_fraction", "pos_bagging_fraction", "neg_bagging_fraction"}
+SQUARED_ERROR = ("regression", "regression_l2", "l2", "mse", "mean_squared_error", "rmse")
 L2_PENALTY = 1.0
 
 
@@ -51,8 +52,7 @@ class Adapter(Boosted["Booster"]):
     objectives: ClassVar = {
         "binary": ("binary", "cross_entropy", "xentropy"),
         "multiclass": ("multiclass", "softmax"),
-        "squared": ("regression", "regression_l2", "l2", "mse", "mean_squared_error", "rmse")
-        + ("l2_root", "root_mean_squared_error", "huber", "fair"),
+        "squared": (*SQUARED_ERROR, "huber", "fair"),
         "absolute": ("regression_l1", "l1", "mae", "mean_absolute_error", "quantile"),
     }
     positive_objectives = ("poisson", "gamma", "tweedie")
