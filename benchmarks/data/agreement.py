@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from foldboard.features.errors import InputError
-from foldboard.features.kinds import AnyFormat, Category, Cells
+from foldboard.features.kinds import AnyFormat, Category, Cells, Number
 from foldboard.features.kinds.cells import count_texts, distinct_cells, text_of
 from foldboard.features.kinds.number import symbol_of
 from foldboard.features.rows import Values
@@ -98,15 +98,28 @@ class Reading:
     def first_cells(self, among: np.ndarray | None = None) -> list[object]:
         """The first cells that have a value, or the first among those marked."""
         marked = ~self.is_missing if among is None else among
-        first = marked.argmax()
+        first = marked.argmax() if len(marked) else 0
         rows = first + np.flatnonzero(marked[first : first + EXAMPLE_ROWS])
         if isinstance(self.cells, pd.Series):
             return self.cells.array.take(rows).tolist()
         return [self.cells[row] for row in rows]
 
-    def unreadable_examples(self) -> list[str]:
-        missing = np.flatnonzero(self.is_missing)
-        return _shortened(count_texts(pd.Series(self.cells).iloc[missing]))
+    def misspelt(self) -> dict[str, int]:
+        """How often each unreadable text occurs, other than numbers that are just too large."""
+        if not self.unreadable:
+            return {}
+        rows = np.flatnonzero(self.is_missing)
+        cells = self.cells
+        texts = count_texts(
+            cells.iloc[rows] if isinstance(cells, pd.Series) else [cells[i] for i in rows]
+        )
+        if isinstance(self.format, Number):
+            return {text: n for text, n in texts.items() if self.format.parse(text) is None}
+        return texts
+
+    def is_mostly(self, count: int) -> bool:
+        """Whether so many cells are most of the column, and more than one."""
+        return count > max(1, len(self.values) / 2)
 
 
 class _Mismatch(Exception):
@@ -129,22 +142,19 @@ def check(column: Reading, training: Profile | None, where: str) -> list[str]:
     return [f"{where}, {column.name}: {note}" for note in notes if note]
 
 
-def mostly_unreadable(column: Reading) -> bool:
-    return column.unreadable > max(1, len(column.values) / 2)
-
-
 def _check_unreadable(column: Reading, training: Profile | None) -> str | None:
     if not column.unreadable:
         return None
     filled = len(column.values) - column.missing() + column.unreadable
     allowed = (training.unreadable_share + EXTRA_UNREADABLE) * filled if training else filled
-    examples = _listed(column.unreadable_examples())
-    if mostly_unreadable(column) or column.unreadable > max(STRAY_CELLS, allowed):
+    misspelt = column.misspelt()
+    count, examples = sum(misspelt.values()), _listed(_shortened(misspelt))
+    if column.is_mostly(count) or count > max(STRAY_CELLS, allowed):
         raise _Mismatch(
-            f"has {_cells(column.unreadable)} that cannot be read as {column.format.kind}, "
-            f"such as {examples}"
+            f"has {_cells(count)} that cannot be read as {column.format.kind}, such as {examples}"
         )
-    return f"{_cells(column.unreadable)} unreadable or infinite, and so missing: {examples}"
+    note = f"{_cells(column.unreadable)} unreadable or infinite, and so missing"
+    return f"{note}: {examples}" if misspelt else note
 
 
 def _check_missing(column: Reading, training: Profile) -> str | None:

@@ -61,4 +61,4 @@ def _whole(numbers: np.ndarray) -> bool:
 
 def _has_point(column: pd.Series) -> bool:
     """`3.0` is a float to pandas."""
-    return "." in str(column.iloc[0])
+    return any("." in str(cell) for cell in column.iloc[:1])

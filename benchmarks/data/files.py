@@ -11,6 +11,7 @@ from typing import IO
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 
 from foldboard.benchmarks.data.delimited import read_layout, read_rows
 from foldboard.benchmarks.data.frames import as_ids, from_arrow, tidy, without_empty_rows
@@ -37,9 +38,7 @@ def column_names(path: Path, encoding: str = "utf-8") -> list[str]:
     suffix = path.suffix.lower()
     with _explained(path, encoding):
         if suffix in PARQUET:
-            import pyarrow.parquet
-
-            return list(from_arrow(pyarrow.parquet.read_schema(path).empty_table()).columns)
+            return _parquet_names(path)
         if suffix in WORKBOOK:
             sheet = _sheet_as_text(path, WORKBOOK_HEAD_ROWS)
             return read_layout(partial(pa.BufferReader, sheet), path.name).names
@@ -118,9 +117,16 @@ def _unpacked(path: Path) -> bytearray:
     return content
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    import pyarrow.parquet
+def _parquet_names(path: Path) -> list[str]:
+    schema = pyarrow.parquet.read_schema(path)
+    names = list(from_arrow(schema.empty_table()).columns)
+    # pandas saves an index that counts up as a description, and not as a column.
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = [index["name"] for index in indexes if isinstance(index, dict) and index["name"]]
+    return [*(name for name in map(str, ranges) if name not in names), *names]
 
+
+def _read_parquet(path: Path) -> pd.DataFrame:
     about = pyarrow.parquet.read_metadata(path)
     stored = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
     # Repeated values are stored once, so the cells may come to far more than the file holds.

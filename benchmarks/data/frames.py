@@ -20,7 +20,7 @@ def as_frame(table: Any, label: str) -> pd.DataFrame:
         return tidy(pd.DataFrame(table))
     if isinstance(table, Mapping | list | tuple):
         columns = as_columns(table, label)
-        return tidy(pd.DataFrame({name: _as_series(cells) for name, cells in columns.items()}))
+        return tidy(pd.DataFrame({name: as_series(cells) for name, cells in columns.items()}))
     if hasattr(table, "__arrow_c_stream__") and hasattr(table, "columns"):
         return from_arrow(pa.table(table))
     raise InputError(
@@ -46,8 +46,8 @@ def as_columns(table: Mapping[Any, Any] | Sequence[Any], label: str) -> dict[Any
     }
 
 
-def _as_series(cells: Sequence[Any]) -> pd.Series:
-    """Whole numbers with a gap stay whole, so that ids keep their digits."""
+def as_series(cells: Sequence[Any]) -> pd.Series:
+    """The cells as a column. Whole numbers with a gap stay whole, so ids keep their digits."""
     column = pd.Series(cells).reset_index(drop=True)
     if column.dtype.kind == "f" and pd.api.types.infer_dtype(cells) in ("integer", "integer-na"):
         return pd.Series(pd.array(cells))
@@ -55,7 +55,7 @@ def _as_series(cells: Sequence[Any]) -> pd.Series:
 
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:
-    """Whole numbers with a gap stay whole, so that ids keep their digits."""
+    """An Arrow table as a tidied DataFrame, in which whole numbers with a gap stay whole."""
     clean_names(table.column_names)
     frame = table.to_pandas(date_as_object=False)
     for name, column in zip(table.column_names, table.columns, strict=True):

@@ -49,6 +49,8 @@ def find_layout(head: str, label: str) -> Layout:
     separator, width, lines = _split(head)
     header = _find_header(lines, width, label)
     rows = [line.cells for line in lines if line.number > header.number]
+    if not rows and "\n" in "".join(header.cells):
+        raise InputError(f"The header of {label} opens a quote and does not close it.")
     rows = [cells for cells in rows if len(cells) == width][:ROWS_EXAMINED]
     cells = _header_cells(header, rows, width, label)
     if _holds_values(cells, rows):
@@ -137,7 +139,8 @@ def _numbered(names: list[str]) -> bool:
     rising, falling = all(step > 0 for step in steps), all(step < 0 for step in steps)
     if len(names) >= LONG_SERIES:
         return rising or falling
-    return all(map(str.isdigit, names)) and (rising or falling) and len(set(steps)) <= 1
+    evenly = len(set(steps)) <= 1 or set(steps) == {1, 2}  # a column may have been dropped
+    return all(map(str.isdigit, names)) and (rising or falling) and evenly
 
 
 def _arff_layout(head: str, label: str) -> Layout:

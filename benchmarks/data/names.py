@@ -31,6 +31,8 @@ def find_column(wanted: str | int, names: Sequence[str], where: str) -> str:
     close = alike or get_close_matches(wanted, names, 1)
     listed = ", ".join(names[:NAMES_LISTED]) + (", ..." if len(names) > NAMES_LISTED else "")
     hint = f"Did you mean {close[0]!r}?" if close else f"It has: {listed}"
+    if len(names) == 1 and wanted in names[0].split():
+        hint = "Its columns need commas, semicolons, tabs or bars between them."
     raise InputError(f"{where} has no column {wanted!r}. {hint}")
 
 

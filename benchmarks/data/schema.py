@@ -10,6 +10,7 @@ import pandas as pd
 from foldboard.benchmarks.data import agreement
 from foldboard.benchmarks.data.agreement import Profile, Reading
 from foldboard.benchmarks.data.as_typed import UserType, converted, own_type, parsed_type
+from foldboard.benchmarks.data.frames import as_series
 from foldboard.benchmarks.data.names import find_columns
 from foldboard.features.errors import InputError
 from foldboard.features.kinds import AnyFormat, Cells, Number, infer_format
@@ -141,8 +142,9 @@ def _shows_decimal_point(column: pd.Series) -> bool:
 
 def _read_training_column(name: str, format: AnyFormat, cells: pd.Series) -> Reading:
     column = Reading(name, format, cells, *format.read(cells))
-    if agreement.mostly_unreadable(column):
-        example = column.unreadable_examples()[0]
+    misspelt = column.misspelt()
+    if column.is_mostly(sum(misspelt.values())):
+        example = next(iter(misspelt))
         raise InputError(f"Column {name!r} should be of kind {format.kind}, but holds {example!r}.")
     return column
 
@@ -151,7 +153,11 @@ def _cells_by_name(raw: pd.DataFrame | Mapping[str, Sequence[Any]]) -> dict[str,
     if isinstance(raw, pd.DataFrame) and len(raw) <= LIST_ROWS:
         names, columns = raw.columns.tolist(), raw.to_numpy(object).T.tolist()
         return {str(name).strip(): cells for name, cells in zip(names, columns, strict=True)}
-    return {str(name).strip(): cells for name, cells in raw.items()}
+    return {str(name).strip(): _quickest_to_read(cells) for name, cells in raw.items()}
+
+
+def _quickest_to_read(cells: Cells) -> Cells:
+    return cells if isinstance(cells, pd.Series) or len(cells) <= LIST_ROWS else as_series(cells)
 
 
 def _row_count(columns: Iterable[Cells], where: str) -> int:

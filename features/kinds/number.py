@@ -73,7 +73,7 @@ class Number(Format, frozen=True, tag="number"):
     def recognise(cls, sample: Sample) -> "Number | None":
         cells = sample.cells
         if (numbers := cls()._plain(cells)) is not None:
-            size = np.abs(numbers)
+            size = np.abs(numbers, dtype=np.float64)
             if ((size >= CODE_SIZES[0]) & (size < CODE_SIZES[1])).sum() > len(cells) / 2:
                 return None
             if not is_text(cells) or not _point_may_mark_thousands(cells):
@@ -97,9 +97,9 @@ class Number(Format, frozen=True, tag="number"):
         if numbers is None:
             numbers, unreadable = parse_each(cells, self.parse, "float64")
         if numbers.dtype.kind == "f":
+            numbers = numbers.astype(np.float32) if numbers.dtype == np.float16 else numbers
             if too_large := np.count_nonzero(wild := np.abs(numbers) > LARGEST):
                 numbers, unreadable = np.where(wild, np.nan, numbers), unreadable + int(too_large)
-            numbers = numbers.astype(np.float32) if numbers.dtype == np.float16 else numbers
         return compact(numbers), unreadable
 
     def parse(self, cell: Any) -> float | None:

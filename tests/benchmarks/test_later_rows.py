@@ -117,6 +117,8 @@ def test_columns_are_found_in_any_order_and_case_and_a_missing_one_is_named():
 def test_a_row_reads_the_same_alone_in_every_form_and_from_several_threads():
     schema = saved(AS_TEXT)
     whole = pd.DataFrame(schema.read(AS_TEXT, "all").columns).astype(object)
+    from_lists = schema.read(TABLE.to_dict("list"), "all").columns
+    pd.testing.assert_frame_equal(pd.DataFrame(from_lists).astype(object), whole)
     rows = [table.iloc[[i]] for table in (TABLE, AS_TEXT) for i in range(ROWS)]
     rows += [row.to_dict("list") for row in rows]
     with ThreadPoolExecutor(4) as threads:

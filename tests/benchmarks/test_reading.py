@@ -158,6 +158,16 @@ def test_infinite_and_huge_cells_are_missing_with_a_count():
     assert "x: 2 unreadable or infinite cells are missing" in data.notes
 
 
+def test_a_column_may_be_mostly_infinite():
+    assert with_column(["inf", "inf", "1"]).table["x"].isna().sum() == 80
+
+
+def test_a_named_index_is_a_column_of_a_parquet_file():
+    TABLE.rename_axis("key").to_parquet("t.parquet")
+    source = Source.of("t.parquet")
+    assert source.names == list(source.read().columns) == ["key", *TABLE.columns]
+
+
 def test_none_and_na_can_be_categories():
     assert with_column(["None", "NA", "Some", ""]).table["x"].nunique() == 3
 
@@ -193,7 +203,7 @@ def test_a_broken_file_is_refused_with_its_cause(content, cause):
         load(text(content))
 
 
-@pytest.mark.parametrize("header", ["0,1,2", "shop,2023,2024", "a,b,1"])
+@pytest.mark.parametrize("header", ["0,1,2", "0,1,3", "shop,2023,2024", "a,b,1"])
 def test_numbers_can_be_names(header):
     assert Source.of(text(f"{header}\n7,5,6\n8,1,1\n")).names == header.split(",")
 
