@@ -40,6 +40,7 @@ class Row:
     status: Status = "ok"
     reason: str | None = None
     seconds: float | None = None
+    teacher_seconds: float = 0.0  # of `seconds`
     predictions: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))  # [rows, outputs]
     score: Score | None = None
     entry: Entry | None = None  # None unless it is trained here
@@ -178,7 +179,9 @@ class Experiment:
             each = [outcome.predictions for fit, outcome in paired if fit.part.fold == fold]
             predictions[rows] = task.average(np.array(each))
         row = self.scored(entry.name, predictions)
-        row.entry, row.seconds = entry, sum(outcome.seconds for outcome in outcomes)
+        row.entry = entry
+        row.teacher_seconds = sum(outcome.facts.teacher_seconds for outcome in outcomes)
+        row.seconds = row.teacher_seconds + sum(outcome.seconds for outcome in outcomes)
         if entry.variant == "pseudo":
             row.pseudo_labelled = [outcome.facts.pseudo_labelled for outcome in outcomes]
         elif entry.variant is None:

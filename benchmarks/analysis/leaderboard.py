@@ -77,7 +77,10 @@ def _rank_average(experiment: Experiment, members: list[Row]) -> Row:
 
 
 def _blended(row: Row, members: list[Row], weights: np.ndarray, start: float) -> Row:
-    row.seconds = time.perf_counter() - start + sum(member.seconds or 0 for member in members)
+    plain = [m.entry.model for m in members if m.entry and m.entry.variant is None]
+    counted_twice = sum(m.teacher_seconds for m in members if m.entry and m.entry.model in plain)
+    training = sum(member.seconds or 0 for member in members) - counted_twice
+    row.seconds = training + time.perf_counter() - start
     row.weights = {m.name: float(weight) for m, weight in zip(members, weights, strict=True)}
     return row
 

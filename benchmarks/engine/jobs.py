@@ -32,6 +32,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
     structure: Structure | None = None
     history: History | None = None
     pseudo_labelled: int = 0
+    teacher_seconds: float = 0.0  # of the fit that a prediction, or a student, rests on
     trials: list[dict[str, Any]] = []  # settings to try
 
 
@@ -161,6 +162,7 @@ class Fit(Job):
         model.fit(given, prepared.labels)
 
         facts = Facts(history=model.history, pseudo_labelled=len(prepared.labels) - labelled)
+        facts.teacher_seconds = needed[-1].facts.teacher_seconds if self.teacher else 0.0
         outcome, inputs = Outcome(facts=facts), prepared.inputs
         del prepared, given
         if len(scored := table.scored_rows(self.part)):
@@ -205,7 +207,8 @@ class Predict(Job):
         model = self.model.build(table.task, seed=self.fit.seed)
         model.load(model_files(files))
         inputs = Inputs.load(files, self.fit.plan.transformer)
-        return Outcome(predict(inputs, [model], preparing.test_rows(table))[0])
+        [predictions] = predict(inputs, [model], preparing.test_rows(table))
+        return Outcome(predictions, Facts(teacher_seconds=needed[0].seconds))
 
 
 def size_of(table: Table) -> TableSize:
