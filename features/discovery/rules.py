@@ -18,6 +18,7 @@ from foldboard.features.discovery.thresholds import (
     spread,
     window,
 )
+from foldboard.features.discovery.ties import Tie, find_ties
 from foldboard.features.discovery.trees import fit_halves
 from foldboard.features.folds import stratified_folds
 from foldboard.features.matrix import Matrix
@@ -70,12 +71,16 @@ def find_rules(
         kept = np.sort(np.argsort(-gains[0], kind="stable")[:MOST_COLUMNS])
         x = np.array([numbers[names[i]][sampled] for i in kept], np.float64)
         sample = _as_sample(x, target, expected, is_rate)
+        columns = {names[i]: numbers[names[i]] for i in kept}
+        label = targets.classes[output] if targets.classes else None
+        shown = whole_target if is_rate else targets.labels
+        found = [_tie_rule(tie, columns, shown) for tie in find_ties(sample)]
         for candidate, thresholds in _search(sample, halves, gains[:, kept]).items():
-            columns = [names[kept[i]] for i in candidate.columns]
-            if all(len(set(columns) & set(other.columns)) < 2 for other in rules):
-                rule = _placed(candidate, thresholds, columns, sample, numbers, whole_target)
-                rule = _with_steps(rule, numbers, sampled, targets, output)
-                rules += [rule] if rule.thresholds else []
+            rule = _placed(candidate, thresholds, sample, columns, whole_target)
+            found.append(_with_steps(rule, columns, sampled, shown))
+        for rule in found:
+            if rule.thresholds and all(len({*rule.columns} & {*r.columns}) < 2 for r in rules):
+                rules.append(msgspec.structs.replace(rule, label=label))
     return rules[:MOST_RULES]
 
 
@@ -129,12 +134,12 @@ def _confirmed(
 def _placed(
     candidate: Candidate,
     thresholds: list[float],
-    columns: list[str],
     sample: Sample,
     numbers: dict[str, np.ndarray],
     target: np.ndarray,
 ) -> Rule:
     """The rule with its weights as they are printed, and thresholds placed with all the rows."""
+    columns = [list(numbers)[i] for i in candidate.columns]
     weights = [float(f"{weight:.5g}") for weight in candidate.weights]
     rule = Rule(candidate.operation, columns, weights)
     in_sample = rule.value(dict(zip(columns, sample.x[list(candidate.columns)], strict=True)))
@@ -150,10 +155,9 @@ def _placed(
 
 
 def _with_steps(
-    rule: Rule, numbers: dict[str, np.ndarray], sampled: np.ndarray, targets: Targets, output: int
+    rule: Rule, numbers: dict[str, np.ndarray], sampled: np.ndarray, target: np.ndarray
 ) -> Rule:
     """The rule with its distinct thresholds, and the target's mean on both sides of each."""
-    target = targets.values[output] if targets.task.has_classes else targets.labels
     value = rule.value(numbers)
     width = spread(value[sampled])
     thresholds: list[float] = []
@@ -165,5 +169,13 @@ def _with_steps(
         if distinct and 0 < above.sum() < len(near):
             thresholds.append(threshold)
             steps.append([float(target[near][side].mean()) for side in (~above, above)])
-    label = targets.classes[output] if targets.classes else None
-    return msgspec.structs.replace(rule, thresholds=thresholds, steps=steps, label=label)
+    return msgspec.structs.replace(rule, thresholds=thresholds, steps=steps)
+
+
+def _tie_rule(tie: Tie, numbers: dict[str, np.ndarray], target: np.ndarray) -> Rule:
+    """The difference as a rule. Its steps are between the tied rows and all those on a side."""
+    rule = Rule("sum", [list(numbers)[i] for i in tie.columns], [1.0, -1.0], tie.thresholds)
+    signs = np.sign(rule.value(numbers))
+    sides = [(-1, 0) if threshold < 0 else (0, 1) for threshold in tie.thresholds]
+    steps = [[float(target[signs == sign].mean()) for sign in pair] for pair in sides]
+    return msgspec.structs.replace(rule, steps=steps)

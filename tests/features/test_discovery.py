@@ -61,6 +61,20 @@ def test_reports_no_rule_for_smooth_effects_on_classes_or_numbers(task):
     assert structure_of(table, labels_for(task, effect), task).rules == []
 
 
+@pytest.mark.parametrize("matters", [True, False])
+def test_finds_two_columns_that_usually_agree_only_where_that_matters(matters):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.lognormal(0, 2, (1500, 4)), columns=["billed", "paid", "a", "b"])
+    gaps = rng.choice([-1, 0, 1], 1500, p=[0.1, 0.8, 0.1]) * rng.lognormal(-6, 2, 1500)
+    table["paid"] = table["billed"] - gaps
+    labels = rng.random(1500) < 0.1 + 0.3 * (table["a"] > 1) + 0.4 * matters * (gaps > 0)
+    rules = structure_of(table, labels).rules
+    assert [rule.expression for rule in rules] == ["billed - paid"] * matters
+    for rule in rules:
+        np.testing.assert_array_equal(rule.step(rule.value(table)), gaps > 0)
+        np.testing.assert_allclose(rule.steps, [[0.25, 0.65]], atol=0.08)
+
+
 def test_steps_are_means_of_a_number_and_rates_of_a_named_class():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(4000, 3)), columns=list("abc"))
