@@ -29,7 +29,9 @@ ENTITY_NAME = re.compile(
     re.IGNORECASE,
 )
 SCREENED_ROWS = 30_000  # a larger table is searched only where a sample shows something
-LEAST_Z = 4.5  # not passed by chance among 10,000 columns
+SEARCHED_NUMBERS = 200  # past this column, a number is searched only if it looks like an id
+LEAST_Z = 4.5  # not passed by chance among so many columns
+HEAD_ROWS = 200  # that show whether values look like ids
 PAIRS_A_GROUP = 10  # at most, so that one large group does not speak for all
 LARGEST_GROUP = 0.2  # of the rows; no fold could hold more
 LEAST_GROUPS = 30
@@ -50,13 +52,26 @@ class Bar:
     class_agreement: float
     number_agreement: float
     group_rows: int  # at most, on average
+    one_label_size: float  # the same where each group has one label, as a share of the groups
     repeating_share: float  # of the rows, at least
 
 
 # Honest categories, such as managers and cabins, reach an agreement of 0.3. A car's model all but
 # fixes its price, and a lumpy amount may fix a class, so other columns must show far more.
-ID_BAR = Bar(class_agreement=0.35, number_agreement=0.5, group_rows=20, repeating_share=0.1)
-OTHER_BAR = Bar(class_agreement=0.6, number_agreement=0.99, group_rows=10, repeating_share=0.3)
+ID_BAR = Bar(
+    class_agreement=0.35,
+    number_agreement=0.5,
+    group_rows=20,
+    one_label_size=np.inf,
+    repeating_share=0.1,
+)
+OTHER_BAR = Bar(
+    class_agreement=0.6,
+    number_agreement=0.99,
+    group_rows=10,
+    one_label_size=0.25,
+    repeating_share=0.3,
+)
 
 
 @dataclass(frozen=True)
@@ -95,14 +110,14 @@ def find_entity(
     sample = _screened_rows(len(labels))
     sampled, outcomes = Outcomes(task, labels[sample]), Outcomes(task, labels)
     found = []
-    for name, column in columns.items():
-        if column.dtype.kind == "M":
+    for place, (name, column) in enumerate(columns.items()):
+        looks_like_id = name in ids or _looks_like_id(str(name), column)
+        smooth = column.dtype.kind in "iuf" and not looks_like_id
+        if column.dtype.kind == "M" or (smooth and place >= SEARCHED_NUMBERS):
             continue
         codes = _codes(column.iloc[sample])
         if codes.max() + 1 < LEAST_GROUPS:
             continue
-        looks_like_id = name in ids or _looks_like_id(str(name), column)
-        smooth = column.dtype.kind in "iuf" and not looks_like_id
         bar = ID_BAR if looks_like_id else OTHER_BAR
         least = bar.class_agreement if task.has_classes else bar.number_agreement
         if name in texts:  # "Love it" is a strong title, however often it is written
@@ -111,8 +126,7 @@ def find_entity(
         if agreement >= least and len(sample) < len(labels):
             codes = _codes(column)
             agreement = _agreement(codes, outcomes, smooth=smooth)
-        any_size = looks_like_id and agreement >= ONE_LABEL_EACH
-        if agreement >= least and _many_small_groups(codes, bar, any_size=any_size):
+        if agreement >= least and _many_small_groups(codes, bar, agreement):
             found.append(Entity(str(name), looks_like_id, agreement))
     return max(found, key=lambda entity: (entity.looks_like_id, entity.agreement), default=None)
 
@@ -155,6 +169,8 @@ def _near_copies(
     too, so the labels must then be all but the same.
     """
     pairs = near_pairs(binned(columns, JITTER_BINS) if jittered else columns)
+    if len(pairs.first) < least * len(known):
+        return None
     for most_differences in (MOST_COLUMNS, 1, 0):
         clusters = joined(pairs.clusters(most_differences), known)
         assert clusters is not None
@@ -194,11 +210,10 @@ def _too_large(groups: np.ndarray) -> np.ndarray:
 
 
 def _looks_like_id(name: str, column: pd.Series) -> bool:
-    head = column.iloc[:200].dropna()
     named = any(pattern.search(name) for pattern in (ID_NAME, NUMBERING_NAME, ENTITY_NAME))
     if column.dtype.kind in "iuf":
-        return named and bool((head.astype(float) % 1 == 0).all())
-    return named or are_serials(head)
+        return named and bool((column.iloc[:HEAD_ROWS].dropna().astype(float) % 1 == 0).all())
+    return named or are_serials(column.iloc[:HEAD_ROWS].dropna())
 
 
 def _agreement(codes: np.ndarray, outcomes: Outcomes, *, smooth: bool) -> float:
@@ -233,9 +248,11 @@ def _beyond_chance(disagreement: float, usual: float, pairs: int, outcomes: Outc
     return agreement if agreement * np.sqrt(informative_pairs) >= LEAST_Z else 0.0
 
 
-def _many_small_groups(codes: np.ndarray, bar: Bar, *, any_size: bool) -> bool:
+def _many_small_groups(codes: np.ndarray, bar: Bar, agreement: float) -> bool:
     sizes = np.bincount(codes[codes >= 0])
     sizes = sizes[sizes > 0]
     are_small = sizes.mean() <= min(bar.group_rows, len(sizes) / GROUPS_A_ROW)
+    if agreement >= ONE_LABEL_EACH:  # no ordinary category fixes the label
+        are_small = sizes.mean() <= bar.one_label_size * len(sizes)
     enough_repeat = np.sum(sizes - 1) >= bar.repeating_share * len(codes)
-    return bool(len(sizes) >= LEAST_GROUPS and enough_repeat and (are_small or any_size))
+    return bool(len(sizes) >= LEAST_GROUPS and enough_repeat and are_small)

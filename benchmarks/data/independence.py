@@ -171,6 +171,9 @@ class Splitter:
             split = splitting.unshuffled_split(task, labels, units, count)
         if merges_groups and order is None:
             split = replace(split, purged=splitting.purge(split.folds, [all_copies]))
+        if order is not None and split.purged is not None and entities is not None:
+            last = split.purged[-1].sum()
+            notes.append(f"{last:,} earlier rows of the last fold's own groups do not train it")
         if len(split.names) < count:
             limit = "the groups" if order is None else "the times"
             notes.append(f"{limit} allow {len(split.names)} folds, not {count}")

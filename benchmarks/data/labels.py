@@ -79,6 +79,8 @@ def read_target(
         labelling = _chosen_against_the_rest(name, found, options.positive)
         if len(found) > 2:
             notes += _rare_note(found[found["rows"] < folds], "labels")
+    elif len(found) > 2 and inferred and _is_yes_or_no(found):
+        labelling = _yes_against_no(name, found)
     else:
         found = _without_strays(name, found, options, folds, set(_keys(submitted)), notes)
         labelling = _classes(name, found, options)
@@ -172,6 +174,19 @@ def _chosen_against_the_rest(name: str, found: pd.DataFrame, positive: object) -
     return Labelling(target, dict(zip(found.index, is_positive.astype(int), strict=True)))
 
 
+def _is_yes_or_no(found: pd.DataFrame) -> bool:
+    keys = set(found.index)
+    return keys <= YES | NO and bool(keys & YES) and bool(keys & NO)
+
+
+def _yes_against_no(name: str, found: pd.DataFrame) -> Labelling:
+    """`yes`, `Y` and `true` are one class, spelt in the commonest way."""
+    is_yes = found.index.isin(YES)
+    classes = [found["spelling"][found["rows"][side].idxmax()] for side in (~is_yes, is_yes)]
+    numbers = dict(zip(found.index, is_yes.astype(int), strict=True))
+    return Labelling(Target(name, Binary(), classes), numbers)
+
+
 def _without_strays(
     name: str,
     found: pd.DataFrame,
@@ -189,7 +204,9 @@ def _without_strays(
     stray &= ~found.index.isin(submitted) & (options.task != "multiclass")
     too_many = len(found) > MOST_CLASSES and options.task is None and not submitted
     if too_many or (~stray).sum() < 2 or rows[stray].sum() > max(folds, MOST_STRAYS * rows.sum()):
-        few = f" Too few rows for {folds} folds: {_counted(found[stray])}." if stray.any() else ""
+        few = ""
+        if 0 < stray.sum() <= LISTED:
+            few = f" Too few rows for {folds} folds: {_counted(found[stray])}."
         raise InputError(
             f"The target {name!r} has {len(found):,} labels: {_listed(found)}.{few} "
             "Pass --task multiclass, --task regression or --positive LABEL."
@@ -197,7 +214,7 @@ def _without_strays(
     if stray.any():
         notes.append(
             f"labels too rare to be a class are left out: {_counted(found[stray])}; "
-            "--task multiclass keeps them"
+            "--task multiclass or regression keeps them"
         )
     if (~stray).sum() > 2:
         notes += _rare_note(found[rare & ~stray], "classes")

@@ -45,7 +45,7 @@ def own_split(column: pd.Series) -> Split:
     folds = pd.Index(names).get_indexer(pd.Index(cells)).astype(np.int16)[codes]
     if not 2 <= len(names) <= MOST_FOLDS:
         raise InputError(
-            f"The fold column {column.name!r} has {len(names):,} folds; use 2 to {MOST_FOLDS}."
+            f"The fold column {column.name!r} needs 2 to {MOST_FOLDS} folds, not {len(names):,}."
         )
     return Split(folds, names, f"{len(names)} folds from {column.name}")
 
@@ -61,6 +61,8 @@ def shuffled_split(
 ) -> Split:
     """Stratified folds: `count` of them, or as many as the groups allow."""
     _check_enough_rows(task, labels, count)
+    if groups is not None and groups.min() == groups.max():
+        raise InputError("All rows are in one group, so there is nothing to split.")
     strata = task.strata(labels)
 
     def make(folds: int) -> Split:
@@ -100,8 +102,9 @@ def time_split(
         names = [str(k) for k in range(filled)]
         return Split(folds, names, f"{filled} folds in time order", times, purge(folds, groups))
 
-    grouped = any(each is not None for each in groups)
-    advice = "A fold trains on earlier rows only" + ", outside its own groups" * grouped + "."
+    advice = "A fold trains on earlier rows only."
+    if any(each is not None for each in groups):
+        advice = "A fold trains on the earlier rows of other groups, so groups must come and go."
     return _most_folds(make, count, task, labels, advice)
 
 

@@ -145,6 +145,7 @@ def test_a_column_missing_from_the_test_table_is_named():
         (range(12), {}, Multiclass(12), [str(n) for n in range(12)]),
         (range(13), {}, Regression(), []),
         ([0.5, 1.0, 1.5], {}, Regression(), []),
+        (["yes", "no", "yes", "no", "Y", "false"], {}, Binary(), ["no", "yes"]),
         ([0.5, 1.5], {}, Binary(), ["0.5", "1.5"]),
         ([0, 1], {"task": "regression"}, Regression(), []),
         (range(13), {"task": "multiclass"}, Multiclass(13), [str(n) for n in range(13)]),
