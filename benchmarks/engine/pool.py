@@ -16,11 +16,11 @@ from foldboard.benchmarks.engine.fingerprints import Installation
 from foldboard.benchmarks.engine.jobs import Failure, Job, Outcome
 from foldboard.benchmarks.engine.worker import ENVIRONMENT, Loaded, Worker, WorkerLost, import_path
 from foldboard.benchmarks.limits import affordable_workers, release_memory
+from foldboard.features.levels import MOST_COMMON_LEVELS
 
 SWOLLEN_BYTES = 2e9  # TensorFlow never frees a compiled program, so such a worker is replaced
-# Roughly the most features that encoding makes of one column, for the memory estimate.
-MOST_INDICATORS = 32
-DERIVED_FEATURES = {"number": 0, "date": 8, "letters": 32, "text": 128}
+# Roughly the most features that encoding makes of a column that is no category.
+DERIVED_FEATURES = {"number": 0, "date": 8, "letters": 64, "text": 32}
 
 
 class Pool(Protocol):
@@ -141,7 +141,7 @@ def _derived_features(table: Table) -> int:
     total = 0
     for name, dtype in table.rows.dtypes.items():
         if isinstance(dtype, pd.CategoricalDtype):  # indicators, and a target rate an output
-            total += min(len(dtype.categories), MOST_INDICATORS) + table.task.outputs
+            total += min(len(dtype.categories), MOST_COMMON_LEVELS) + table.task.outputs
         else:
             total += DERIVED_FEATURES.get(table.encoders[name], 0)
     return total

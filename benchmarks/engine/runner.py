@@ -13,7 +13,6 @@ from foldboard.benchmarks.engine.worker import Loaded
 
 INTERRUPTED = Failure("interrupted")
 WORTH_SHARING_SECONDS = 13  # a last job this long repays starting a spare worker
-RECONSIDER_SECONDS = 0.25  # how often an idle worker asks again whether to help with the nets
 
 # (jobs finished, jobs in all, seconds left or None)
 OnProgress = Callable[[int, int, float | None], None]
@@ -116,9 +115,7 @@ class Runner:
         while left := batch.unfinished.total():
             self._fill_free_slots(batch, pool)
             self._on_progress(batch.total - left, batch.total, self._seconds_left(batch, pool))
-            has_idle = self._schedule.has_ready and len(self._busy) < pool.size
-            futures = [future for future, _ in self._busy.values()]
-            wait(futures, RECONSIDER_SECONDS if has_idle else None, FIRST_COMPLETED)
+            wait([future for future, _ in self._busy.values()], return_when=FIRST_COMPLETED)
             for slot in [slot for slot, (future, _) in self._busy.items() if future.done()]:
                 self._collect(slot, batch)
         self._on_progress(batch.total, batch.total, 0)
@@ -172,7 +169,7 @@ class Runner:
         if isinstance(result, Outcome):
             self.store.put(task.job, result)
             self.trained += not isinstance(task.job, Inspect)
-        self._schedule.finish(slot, result.seconds if isinstance(result, Outcome) else None)
+            self._schedule.seconds[task.kind] = result.seconds
         for ready in batch.settle(task, result):
             self._schedule.add(ready)
         if isinstance(result, Failure) and result.timed_out:

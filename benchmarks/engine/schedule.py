@@ -5,7 +5,6 @@ importing TensorFlow, compiling a net or encoding a table, so they go where that
 """
 
 import math
-import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -16,9 +15,6 @@ from typing import NamedTuple
 from foldboard.benchmarks.engine.jobs import Fit, Job
 from foldboard.benchmarks.engine.worker import Loaded, net_imports
 
-# Seconds, as measured on one core of an ordinary machine.
-IMPORT_SECONDS = 2.5  # TensorFlow
-COMPILE_SECONDS = 0.5  # one net
 SHORT_SECONDS = 6  # for a longer job, the order matters more than the worker
 NETS_SLOT = 0  # this worker starts on the nets, and the others on the rest
 SHARING_CANDIDATES = 8  # of the jobs that share an encoding, so that choosing takes constant time
@@ -73,25 +69,14 @@ class Priority(NamedTuple):
     seconds: float = 0
 
 
-class Started(NamedTuple):
-    task: Task
-    at: float
-    overhead: float  # the seconds of it that are expected to be compiling
-
-
 class Schedule:
     """The jobs that are ready, and what has been learnt of how long they take."""
 
     def __init__(self) -> None:
-        self.seconds: dict[str, float] = {}  # of each kind's last job, without compiling
+        self.seconds: dict[str, float] = {}  # of each kind's last job
         self._queues: defaultdict[Hashable, OrderedDict[Task, None]] = defaultdict(OrderedDict)
         self._sharing: defaultdict[Hashable, OrderedDict[Task, None]] = defaultdict(OrderedDict)
-        self._running: dict[int, Started] = {}  # by slot
         self._last: dict[int, Task] = {}  # by slot
-
-    @property
-    def has_ready(self) -> bool:
-        return bool(self._queues)
 
     def add(self, task: Task) -> None:
         self._queues[task.queue][task] = self._sharing[task.encoding][task] = None
@@ -102,27 +87,18 @@ class Schedule:
             if not index[key]:
                 del index[key]
 
-    def start(self, slot: int, task: Task, loaded: Loaded) -> None:
+    def start(self, slot: int, task: Task, worker: Loaded) -> None:
         self.remove(task)
-        compiles = task.net is not None and task.net not in loaded.nets
-        self._running[slot] = Started(task, time.monotonic(), COMPILE_SECONDS * compiles)
-        if task.net and isinstance(task.job, Fit):
-            loaded.nets.add(task.net)
-
-    def finish(self, slot: int, seconds: float | None) -> None:
-        """Note that a slot's job has ended; `seconds` is None if it failed."""
-        task, _, overhead = self._running.pop(slot)
         self._last[slot] = task
-        if seconds is not None:
-            self.seconds[task.kind] = max(0, seconds - overhead)
+        if task.net and isinstance(task.job, Fit):
+            worker.nets.add(task.net)
 
     def choose(self, slot: int, workers: Sequence[Loaded]) -> Task | None:
-        """The best job for this slot; None if other workers will be done with them sooner."""
+        """The best of the ready jobs for this slot's worker."""
         candidates = [next(iter(queue)) for queue in self._queues.values()]
         if last := self._last.get(slot):
             candidates += islice(self._sharing.get(last.encoding, ()), SHARING_CANDIDATES)
-        worthwhile = [task for task in candidates if self._repays_start(task, slot, workers)]
-        return max(worthwhile, key=lambda task: self._priority(task, slot, workers), default=None)
+        return max(candidates, key=lambda task: self._priority(task, slot, workers), default=None)
 
     def _priority(self, task: Task, slot: int, workers: Sequence[Loaded]) -> Priority:
         awaited = bool(task.dependents)
@@ -138,34 +114,3 @@ class Schedule:
             encoded_here=last is not None and task.encoding == last.encoding,
             seconds=seconds,
         )
-
-    def _repays_start(self, task: Task, slot: int, workers: Sequence[Loaded]) -> bool:
-        """Whether the workers that are set up for nets have more to do than this one's set-up."""
-        own = workers[slot]
-        if task.net is None or task.net in own.nets:
-            return True
-        others = [w for w in workers if w is not own and w.modules.issuperset(task.imports)]
-        cost = 0.0
-        if not own.modules.issuperset(task.imports) and slot != NETS_SLOT:
-            cost += IMPORT_SECONDS
-        if any(task.net in other.nets for other in others):
-            cost += COMPILE_SECONDS
-        return not cost or self._net_backlog(workers) / max(1, len(others)) > cost
-
-    def _net_backlog(self, workers: Sequence[Loaded]) -> float:
-        """The seconds of work in the nets' ready jobs."""
-        now = time.monotonic()
-        so_far = {
-            started.task.kind: max(0, now - started.at - started.overhead)
-            for started in self._running.values()
-        }
-        queues = [(next(iter(queue)), len(queue)) for queue in self._queues.values()]
-        nets = [(first, count) for first, count in queues if first.net]
-        known = [self.seconds.get(first.kind, so_far.get(first.kind)) for first, _ in nets]
-        typical = max(filter(None, [*known, *so_far.values()]), default=0)
-        training = sum(
-            count * (typical if seconds is None else seconds)
-            for (_, count), seconds in zip(nets, known, strict=True)
-        )
-        compiled = {net for worker in workers for net in worker.nets}
-        return training + COMPILE_SECONDS * len({first.net for first, _ in nets} - compiled)

@@ -13,10 +13,10 @@ import numpy as np
 from foldboard.benchmarks.data.table import Table
 from foldboard.benchmarks.engine.fingerprints import Installation
 from foldboard.benchmarks.engine.folder import RunFolder
-from foldboard.benchmarks.engine.jobs import Facts, Job, Outcome
+from foldboard.benchmarks.engine.jobs import Facts, Inspect, Job, Outcome
 from foldboard.benchmarks.engine.keys import Keys
 
-ENTRY_PATTERN = "[0-9a-f]" * 32 + ".zip"
+ENTRY_PATTERN = "[0-9a-f]" * 32 + ".*"
 FASTEST_COMPRESSION = 1  # zlib's level; the higher ones take longer than a small fit
 # Earlier runs' entries are kept up to the largest of: these bytes, the predictions of so many
 # leaderboard rows (an ablation of five models), and what this run used.
@@ -47,7 +47,7 @@ class Store:
         """The stored outcome; None if it is absent, damaged or lacks the files that are wanted."""
         key = self.key(job)
         try:
-            with zipfile.ZipFile(self._file(key)) as entry:  # checks each CRC
+            with zipfile.ZipFile(self._file(job)) as entry:  # checks each CRC
                 header = msgspec.json.decode(entry.read("header.json"), type=Header)
                 values = np.frombuffer(entry.read("predictions.f64"), "<f8").reshape(header.shape)
                 files = {name: entry.read(f"model/{name}") for name in header.files if job.keep}
@@ -67,7 +67,7 @@ class Store:
             entry.writestr("predictions.f64", outcome.predictions.astype("<f8").tobytes())
             for name, content in outcome.files.items():
                 entry.writestr(f"model/{name}", content, zipfile.ZIP_DEFLATED, FASTEST_COMPRESSION)
-        self._folder.replace(self._file(key), buffer.getvalue())
+        self._folder.replace(self._file(job), buffer.getvalue())
 
     def prune(self) -> None:
         """Delete the least recently used entries beyond the budget, but none of this run's."""
@@ -86,5 +86,7 @@ class Store:
             if budget < 0:
                 file.unlink()
 
-    def _file(self, key: str) -> Path:
-        return self._folder.store / f"{key}.zip"
+    def _file(self, job: Job) -> Path:
+        # A check of settings trains nothing; whoever counts the .zip files counts trained jobs.
+        suffix = "check" if isinstance(job, Inspect) else "zip"
+        return self._folder.store / f"{self.key(job)}.{suffix}"

@@ -14,6 +14,7 @@ from foldboard.benchmarks.engine.specs import ModelSpec
 from foldboard.benchmarks.engine.worker import Loaded, net_imports
 from foldboard.features.recipe import FeatureSet
 
+IMPORT_SECONDS = 3  # for TensorFlow
 PLAN = FeaturePlan(FeatureSet("raw"))
 
 
@@ -53,35 +54,27 @@ class FakePool:
     def close(self):
         self.closed = True
 
-    def monotonic(self):
-        return self.now
-
     def loaded(self, slot):
         return self.workers[slot]
 
     def prepare(self, slot, imports):
         modules = self.workers[slot].modules
-        seconds = schedule.IMPORT_SECONDS if set(net_imports(imports)) - modules else 0
+        seconds = IMPORT_SECONDS if set(net_imports(imports)) - modules else 0
         return self._after(seconds, lambda: modules.update(imports))
 
     def submit(self, slot, job, needed):
         assert len(needed) == len(job.needs)
-        is_first = (slot, name(job)) not in [(s, name(j)) for s, j in self.started]
         self.started.append((slot, job))
         seconds = self.seconds[name(job)]
         if isinstance(seconds, Failure):
             return self._after(1, lambda: seconds)
-        seconds += schedule.COMPILE_SECONDS if is_first and net_imports(job.imports) else 0
         files = {"model": b""} if job.keep else {}
         return self._after(seconds, lambda: Outcome(files=files, seconds=seconds))
 
-    def wait(self, futures, timeout, _):
+    def wait(self, futures, return_when):
         first = min(futures, key=lambda future: self.pending[future][0])
-        if timeout is not None and self.pending[first][0] > self.now + timeout:
-            self.now += timeout
-        else:
-            self.now, result = self.pending.pop(first)
-            first.set_result(result())
+        self.now, result = self.pending.pop(first)
+        first.set_result(result())
 
     def slots_of(self, adapter):
         return {slot for slot, job in self.started if name(job) == adapter}
@@ -97,7 +90,6 @@ def pretend(monkeypatch):
     def pretend(seconds, size=2, has_spare=False):
         pool = FakePool(seconds, size, has_spare)
         monkeypatch.setattr(runner, "wait", pool.wait)
-        monkeypatch.setattr(schedule, "time", pool)
         return runner.Runner(MemoryStore(), lambda: pool, lambda *_: None), pool
 
     return pretend
@@ -150,26 +142,25 @@ def test_a_spare_worker_takes_only_a_long_last_job(pretend):
 
 
 def test_on_a_small_table_one_worker_does_the_nets_and_the_other_the_rest(pretend):
-    run, pool = pretend({"discover": 0.2, "xgboost": 0.4, "mlp": 0.1, "two-branch": 0.1})
+    run, pool = pretend({"discover": 0.2, "xgboost": 0.6, "mlp": 0.1, "two-branch": 0.1})
     run.run([job for m in ("xgboost", "mlp", "two-branch") for job in fits(m, discover=True)])
     assert pool.slots_of("mlp") == pool.slots_of("two-branch") == {0}
     assert pool.slots_of("discover") == pool.slots_of("xgboost") == {1}
-    assert not net_imports(pool.workers[1].modules)
 
 
-def test_long_nets_are_shared_out_before_the_first_has_finished(pretend):
-    run, pool = pretend({"mlp": 100})
-    run.run(fits("mlp", 4))
-    assert pool.slots_of("mlp") == {0, 1}
-    assert pool.now < 210
-
-
-def test_a_single_job_does_not_wait_for_a_worker_that_is_not_asked(pretend):
+def test_no_job_waits_for_a_worker_that_is_still_importing(pretend):
     run, pool = pretend({"mlp": 0.1})
-    [job] = fits("mlp", 1)
-    pool.workers[1].modules.update(job.imports)
-    pool.workers[1].nets.add("mlp")
-    assert isinstance(run.run([job])[0], Outcome)
+    jobs = fits("mlp")
+    pool.workers[0].modules.update(jobs[0].imports)
+    run.run(jobs)
+    assert pool.slots_of("mlp") == {0}
+    assert pool.now < IMPORT_SECONDS
+
+
+def test_two_workers_compile_one_net_each(pretend):
+    run, pool = pretend({"mlp": 1, "two-branch": 1})
+    run.run(fits("mlp") + fits("two-branch"))
+    assert (pool.slots_of("mlp"), pool.slots_of("two-branch")) == ({0}, {1})
 
 
 def test_short_jobs_on_one_matrix_follow_each_other(pretend):
@@ -192,10 +183,10 @@ def test_choosing_a_job_costs_the_same_however_many_wait(pretend, monkeypatch):
 def test_ctrl_c_keeps_what_finished_and_closes_the_pool(pretend, monkeypatch):
     run, pool = pretend({"logistic": 1}, size=1)
 
-    def wait(*arguments):
+    def wait(futures, return_when):
         if run.trained == 2:
             raise KeyboardInterrupt
-        pool.wait(*arguments)
+        pool.wait(futures, return_when)
 
     monkeypatch.setattr(runner, "wait", wait)
     results = run.run(fits("logistic"))
