@@ -4,6 +4,7 @@ import copy
 import inspect
 import random
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from typing import Any
 
@@ -90,6 +91,13 @@ def seed_global_generators(seed: int) -> None:
     """Seed what an estimator without a seed of its own draws from."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
+
+
+def on_one_thread() -> AbstractContextManager[object]:
+    """Override any `n_jobs`: a job has one core, and another process lacks the user's files."""
+    from joblib import parallel_config
+
+    return parallel_config("sequential")
 
 
 def _follows_scikit_learn(estimator: Any) -> bool:

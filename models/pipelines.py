@@ -60,7 +60,7 @@ def _works_on(estimator: Any, rows: pd.DataFrame | np.ndarray, task: Task) -> bo
     labels = 1 + count / len(rows) if isinstance(task, Regression) else count % task.classes
     copy = estimators.unfitted_copy(estimator)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), estimators.on_one_thread():
             copy.fit(rows.copy(), pd.Series(labels) if isinstance(rows, pd.DataFrame) else labels)
             (copy.predict_proba if task.has_classes else copy.predict)(rows)
     except Exception:  # whatever the steps raise

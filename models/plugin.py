@@ -93,12 +93,13 @@ class Adapter(Model):
         given = self._input(rows)
         target = pd.Series(labels, given.index) if self.form == "table" else labels
         estimators.seed_global_generators(self.seed)
-        self.estimator.fit(given, target, **self._fit_arguments(given))
+        with estimators.on_one_thread():
+            self.estimator.fit(given, target, **self._fit_arguments(given))
 
     def predict(self, rows: Matrix | pd.DataFrame) -> np.ndarray:
         method = self.estimator.predict_proba if self.task.has_classes else self.estimator.predict
         given = self._input(rows)
-        with self._lock:
+        with self._lock, estimators.on_one_thread():
             predicted = np.asarray(method(given), np.float64)
         predicted = predicted[:, None] if predicted.ndim == 1 else predicted
         if not self.task.has_classes:

@@ -23,6 +23,7 @@ from foldboard.features.errors import InputError
 REASON_LENGTH = 300  # characters; the log has the whole error
 
 _given_variables = set(os.environ)
+_modules_before_run: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def enter_run(run: Surroundings) -> None:
     _given_variables.update(run.variables)
     os.environ.update(run.variables | dict.fromkeys(["TMPDIR", "TEMP"], str(run.scratch)))
     tempfile.tempdir = str(run.scratch)
+    _modules_before_run.update(sys.modules)
 
 
 def leave_run() -> bool:
@@ -94,8 +96,9 @@ def _write_output_to(file: Path) -> None:
 
 def _has_imported_users_files() -> bool:
     """Whether a plug-in imported a file outside its snapshot, which could go stale."""
-    for name, module in list(sys.modules.items()):
-        file = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and name.partition(".")[0] != "foldboard" and not is_library(file):
+    ours = str(PACKAGE), tempfile.gettempdir()  # TensorFlow writes modules into the scratch folder
+    for name in sys.modules.keys() - _modules_before_run:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if isinstance(file, str) and not file.startswith(ours) and not is_library(file):
             return True
     return False

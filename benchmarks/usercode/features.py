@@ -144,7 +144,7 @@ def _call(
 ) -> pd.DataFrame:
     """What the user's code makes of these rows, checked; with `fillers`, just those columns."""
     index, rows = rows.index, rows.reset_index(drop=True)  # as an array's rows are numbered
-    with _blamed_on(who):
+    with _blamed_on(who), estimators.on_one_thread():
         added = function(rows.copy(deep=False))  # it may write into its argument
     if isinstance(added, pd.Series):
         added = added.to_frame("added" if added.name is None else added.name)

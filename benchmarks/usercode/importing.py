@@ -17,7 +17,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from cloudpickle.cloudpickle import subimport
+from cloudpickle.cloudpickle import _make_skeleton_class, subimport
 
 from foldboard.benchmarks.digests import digest
 
@@ -106,6 +106,9 @@ class Unpickler(pickle.Unpickler):
         found = super().find_class(self._in_snapshot(module), name)
         if found is subimport:  # how cloudpickle refers to a whole module
             return lambda module: import_module(self._in_snapshot(module))
+        if found is _make_skeleton_class:
+            # Given its tracking number, cloudpickle would overwrite a notebook's own class.
+            return lambda *arguments: found(*arguments[:-2], None, arguments[-1])
         return found
 
     def _in_snapshot(self, module: str) -> str:

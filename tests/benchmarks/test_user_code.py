@@ -100,6 +100,25 @@ def test_a_reloaded_function_runs_its_new_code(monkeypatch, tmp_path):
     assert (second - first).max().item() == 99
 
 
+def test_loading_leaves_a_notebooks_own_class_as_it_is():
+    notebook = {"__name__": "__main__", "SCALE": 1}
+    exec("class Model:\n    def answer(self):\n        return SCALE", notebook)
+    code = Code.of(notebook["Model"]())
+    notebook["SCALE"] = 2
+    assert (code.load().answer(), notebook["Model"]().answer()) == (1, 2)
+
+
+def test_a_transformer_that_asks_for_two_processes_finds_its_own_files():
+    Path("parallel.py").write_text(
+        "from sklearn.compose import make_column_transformer as columns\n"
+        "from sklearn.preprocessing import FunctionTransformer\n"
+        "def twice(x):\n    return 2 * x\n"
+        "doubled = columns((FunctionTransformer(twice), ['id']), n_jobs=2)\n"
+    )
+    _, added = UserFeatures(Code.of("parallel.py:doubled"), True).fit(TABLE, LABELS)
+    assert added.iloc[:, 0].tolist() == list(range(0, 600, 2))
+
+
 def test_code_knows_which_columns_it_names():
     Path("named.py").write_text("def add(table):\n    return table.site + table['Row id']\n")
     in_file = Code.of("named.py:add")
