@@ -1,4 +1,4 @@
-"""What the boosting libraries share: members, early stopping, and defaults by the table's size."""
+"""What the boosting libraries share: members, early stopping and the reading of settings."""
 
 import sys
 from abc import abstractmethod
@@ -11,7 +11,8 @@ import numpy as np
 
 from foldboard.features.matrix import Matrix
 from foldboard.features.task import Regression, Task
-from foldboard.models.bagging import Split, by_size, member_splits
+from foldboard.models.bagging import Split, member_splits
+from foldboard.models.boosting_plan import Plan, boosting_plan
 from foldboard.models.contract import Files, Model, Settings
 from foldboard.models.scaling import TargetScale
 from foldboard.models.settings import (
@@ -19,72 +20,19 @@ from foldboard.models.settings import (
     rehearse,
     require,
     require_class_weight,
+    require_positive,
     require_whole,
 )
 
 Booster = TypeVar("Booster")
 
-# Defaults at these numbers of training rows; other sizes lie between them.
-SIZES = (100, 1000, 10_000, 50_000, 160_000, 700_000)
-RATES = (0.05, 0.03, 0.05, 0.08, 0.25, 0.25)
-ROUNDS = (500, 1000, 1000, 800, 250, 260)
-PATIENCE = (50, 60, 40, 30, 20, 20)
-LEAVES = (4, 8, 40, 48, 100, 255)
-DEPTHS = (2, 4, 7, 7, 8, 10)
-LEAF_ROWS = (3, 10, 15, 20, 50, 100)
-COLUMN_SHARES = (0.3, 0.3, 0.4, 0.4, 1, 1)
-
-FEWEST_COLUMNS, MOST_COLUMNS = 4, 100  # that a tree sees
-WIDE_FEATURES = 200  # every split scans every bin of every feature, so wider tables get fewer bins
-FEWEST_BINS, MOST_BINS = 31, 255
-BINS_PER_ROW = 4  # on a wide table, over all features
-MOST_MEMBERS = 5
-BAGGED_ROWS = 120_000  # at most, members times rows
-ENOUGH_CELLS = 1.5e9  # rows times features times trees, after which no other member is trained
 REHEARSAL_ROUNDS = 2
+MOST_SLOWDOWN = 10  # times the default rounds, for a lower learning rate
 SCALE_FILE = "scale.json"
 
 # Settings that we apply ourselves, so that they mean the same for every library.
 OWN_SETTINGS = ("rounds", "early_stopping_rounds", "members", "seed", "class_weight", "objective")
 LEAST = {"rounds": 1, "early_stopping_rounds": 0, "members": 1, "seed": 0}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """The defaults for one table."""
-
-    rate: float
-    rounds: int  # at most; held-out training rows decide
-    patience: int  # rounds without a better held-out loss; 0 never stops
-    members: int  # at most
-    bagged_rows: int
-    enough_rounds: float  # over all members: once they have this many, no other is trained
-    leaves: int
-    depth: int
-    leaf_rows: int
-    column_share: float
-    bins: int
-
-
-def boosting_plan(rows: int, features: int, outputs: int) -> Plan:
-    def at(settings: tuple[float, ...]) -> float:
-        return by_size(rows, dict(zip(SIZES, settings, strict=True)))
-
-    columns = min(max(at(COLUMN_SHARES) * features, FEWEST_COLUMNS), MOST_COLUMNS)
-    bins = BINS_PER_ROW * rows / features if features > WIDE_FEATURES else MOST_BINS
-    return Plan(
-        rate=at(RATES),
-        rounds=round(at(ROUNDS)),
-        patience=round(at(PATIENCE)),
-        members=MOST_MEMBERS,
-        bagged_rows=BAGGED_ROWS,
-        enough_rounds=ENOUGH_CELLS / (rows * features * outputs),
-        leaves=round(at(LEAVES)),
-        depth=round(at(DEPTHS)),
-        leaf_rows=round(at(LEAF_ROWS)),
-        column_share=min(1, columns / features),
-        bins=int(np.clip(bins, FEWEST_BINS, MOST_BINS)),
-    )
 
 
 @dataclass(frozen=True)
@@ -130,7 +78,7 @@ class Boosted(Model, Generic[Booster]):
     def read(self, content: bytes) -> Booster: ...
 
     def plan(self, rows: Matrix) -> Plan:
-        return boosting_plan(len(rows.values), len(rows.names), self.task.outputs)
+        return boosting_plan(self.task, *rows.values.shape)
 
     def check_settings(self) -> None:
         def fit_briefly(settings: Settings, rows: Matrix, labels: np.ndarray) -> None:
@@ -172,6 +120,8 @@ class Boosted(Model, Generic[Booster]):
         for typed, value in self.settings.items():
             if value is not None and names[typed] in LEAST:
                 require_whole(self.name, typed, value, least=LEAST[names[typed]])
+            if value is not None and names[typed] == "learning_rate":
+                require_positive(self.name, typed, value)
         require_class_weight(self.name, self.task, given.get("class_weight"))
         if "objective" in given:
             allowed = self._allowed_objectives()
@@ -227,9 +177,13 @@ def _kind(objective: object) -> str:
 
 
 def _overridden(plan: Plan, given: Settings) -> Plan:
-    """The plan with the user's rounds, patience and members."""
-    rounds = given.get("rounds", plan.rounds)
-    plan = replace(plan, rounds=rounds, patience=given.get("early_stopping_rounds", plan.patience))
+    """The plan with the user's rounds, patience and members. A lower rate gets more rounds."""
+    slower = np.clip(plan.rate / given.get("learning_rate", plan.rate), 1, MOST_SLOWDOWN)
+    plan = replace(
+        plan,
+        rounds=given.get("rounds", round(plan.rounds * slower)),
+        patience=given.get("early_stopping_rounds", round(plan.patience * slower)),
+    )
     if "members" in given:
         return replace(
             plan, members=given["members"], bagged_rows=sys.maxsize, enough_rounds=np.inf

@@ -11,7 +11,10 @@ import numpy as np
 from foldboard.features.errors import InputError
 from foldboard.features.task import Task
 from foldboard.models.contract import Settings
-from foldboard.models.settings import require
+from foldboard.models.settings import require, require_positive
+
+# Settings that a library silently ignores, unless another setting has one of some values.
+Needs = dict[str, tuple[str, tuple[object, ...]]]
 
 BY_POSITION = "the model's features are made in each fold, and are not the table's columns"
 FROM_TABLE = "foldboard sets it from the table"
@@ -21,6 +24,15 @@ CHANGES_LINK = "the scores would not be probabilities"
 
 def _each(names: str, reason: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), reason)
+
+
+def _refuse_idle(model: str, given: Settings, needs: Needs) -> None:
+    """Raise `InputError` for a setting that the library ignores beside the others."""
+    for names, (other, values) in needs.items():
+        for name in names.split():
+            if name in given and given.get(other) not in values:
+                needed = " or ".join(f"{other}={value}" for value in values)
+                raise InputError(f"{model}: {name} has no effect without {needed}")
 
 
 LIGHTGBM_REFUSED = {
@@ -49,8 +61,7 @@ LIGHTGBM_REFUSED = {
     ),
     "sigmoid": CHANGES_LINK,
 }
-# LightGBM silently ignores these, unless another setting has one of these values.
-LIGHTGBM_NEEDS: dict[str, tuple[str, tuple[object, ...]]] = {
+LIGHTGBM_NEEDS: Needs = {
     "drop_rate max_drop skip_drop uniform_drop xgboost_dart_mode drop_seed": (
         "boosting",
         ("dart",),
@@ -89,18 +100,13 @@ def check_lightgbm(given: Settings, objective: str) -> None:
     require("lightgbm", "branches", branches, isinstance(branches, bool), "True or False")
     is_boosted = boosting not in ("rf", "random_forest")
     require("lightgbm", "boosting", boosting, is_boosted, "gbdt or dart (or use the model forest)")
-    others = {**given, "objective": objective}
-    for names, (other, values) in LIGHTGBM_NEEDS.items():
-        for name in names.split():
-            if name in given and others.get(other) not in values:
-                needed = " or ".join(f"{other}={value}" for value in values)
-                raise InputError(f"lightgbm: {name} has no effect without {needed}")
+    _refuse_idle("lightgbm", {**given, "objective": objective}, LIGHTGBM_NEEDS)
 
 
 XGBOOST_REFUSED = {
     **_each("monotone_constraints interaction_constraints feature_weights", BY_POSITION),
     **_each("num_class num_feature num_target feature_types missing", FROM_TABLE),
-    **_each("importance_type callbacks validate_parameters process_type", NO_EFFECT),
+    **_each("importance_type callbacks validate_parameters process_type refresh_leaf", NO_EFFECT),
 }
 # XGBoost lists its aliases as settings of their own, and does not say which belong together.
 XGBOOST_ALIASES = {
@@ -113,6 +119,7 @@ XGBOOST_ALIASES = {
     "n_estimators": "rounds",
     "num_boost_round": "rounds",
     "num_round": "rounds",
+    "num_trees": "rounds",
 }
 # Listed only by a booster that has the objective or method that they belong to.
 XGBOOST_OPTIONAL = """huber_slope quantile_alpha tweedie_variance_power rate_drop skip_drop one_drop
@@ -140,8 +147,9 @@ def check_xgboost(given: Settings, task: Task) -> None:
     """Raise `InputError` for settings that XGBoost would take without a word."""
     if "base_score" in given and not task.has_classes:
         raise InputError(f"xgboost cannot honour base_score: {FROM_TABLE}")
-    for name in ("learning_rate", "subsample"):
-        require("xgboost", name, given.get(name), given.get(name) != 0, "above 0")
+    require_positive("xgboost", "subsample", given.get("subsample", 1))
+    enabled = given.get("enable_categorical", True)
+    require("xgboost", "enable_categorical", enabled, enabled is True, "True")
 
 
 CATBOOST_REFUSED = {
@@ -190,3 +198,9 @@ def catboost_names() -> dict[str, str]:
         (main,) = renamed
         names[name] = ours.get(main, main)
     return names
+
+
+def check_catboost(given: Settings) -> None:
+    """Raise `InputError` for settings that CatBoost would take without a word."""
+    needs: Needs = {"min_data_in_leaf": ("grow_policy", ("Depthwise", "Lossguide"))}
+    _refuse_idle("catboost", given, needs)

@@ -67,6 +67,14 @@ def require_whole(model: str, name: str, value: Any, *, least: int) -> None:
     require(model, name, value, is_whole and value >= least, f"a whole number from {least} up")
 
 
+def require_positive(model: str, name: str, value: object) -> None:
+    require(model, name, value, _is_positive(value), "a number above 0")
+
+
+def _is_positive(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and value > 0
+
+
 def require_class_weight(model: str, task: Task, weights: object) -> None:
     """Raise `InputError` unless these are None, "balanced", or a weight for every class."""
     if weights is None:
@@ -78,9 +86,7 @@ def require_class_weight(model: str, task: Task, weights: object) -> None:
     is_complete = isinstance(weights, dict) and (
         set(weights) <= numbers if task.outputs == 1 else set(weights) == numbers
     )
-    is_positive = isinstance(weights, dict) and all(
-        isinstance(weight, int | float) and weight > 0 for weight in weights.values()
-    )
+    is_positive = isinstance(weights, dict) and all(map(_is_positive, weights.values()))
     wanted = f"balanced, or a dict of positive weights for the classes 0 to {task.classes - 1}"
     holds = weights == "balanced" or (is_complete and is_positive)
     require(model, "class_weight", weights, holds, wanted)

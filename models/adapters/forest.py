@@ -10,6 +10,7 @@ from foldboard.features.task import Regression
 from foldboard.models.bagging import TOO_SLOW, by_size
 from foldboard.models.contract import Description, Files, Model, SearchSpace, Settings, TableSize
 from foldboard.models.flat_trees import FlatTrees
+from foldboard.models.library_settings import BY_POSITION, NO_EFFECT
 from foldboard.models.scaling import TargetScale
 from foldboard.models.settings import by_main_name, rehearse, require_class_weight, require_whole
 
@@ -23,9 +24,9 @@ COLUMN_SHARE, FEWEST_COLUMNS = 0.33, 4  # that a split chooses from
 QUANTILES = 17
 MISSING_RANK = -2  # a gap below the ranks, for a random threshold to fall in
 REFUSED = {
-    "monotonic_cst": "the model's features are made in each fold, and are not the table's columns",
+    "monotonic_cst": BY_POSITION,
     "warm_start": "every fit starts afresh",
-    "oob_score": "it has no effect on the model",
+    "oob_score": NO_EFFECT,
 }
 
 

@@ -6,20 +6,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from foldboard.features.matrix import LEFT, RIGHT, Matrix
-from foldboard.models.bagging import LARGE_ROWS, Split
+from foldboard.models.bagging import Split
 from foldboard.models.boosting import Boosted, Training
+from foldboard.models.boosting_plan import BINNING_ROWS
 from foldboard.models.contract import Description, SearchSpace, TableSize
 from foldboard.models.library_settings import LIGHTGBM_REFUSED, check_lightgbm, lightgbm_names
 
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-# Most rows of a large table are easy: keep the hardest tenth, and a tenth of the rest.
-GOSS_ROWS = 2 * LARGE_ROWS
-GOSS = {"data_sample_strategy": "goss", "top_rate": 0.1, "other_rate": 0.1}
+GOSS_SHARES = {"top_rate", "other_rate"}
 ROW_SHARES = {"bagging_fraction", "pos_bagging_fraction", "neg_bagging_fraction"}
 SQUARED_ERROR = ("regression", "regression_l2", "l2", "mse", "mean_squared_error", "rmse")
-L2_PENALTY = 1.0
 
 
 def search_space(size: TableSize) -> SearchSpace:
@@ -74,17 +72,19 @@ class Adapter(Boosted["Booster"]):
             "min_data_per_group": plan.leaf_rows,
             "feature_fraction": plan.column_share,
             "max_bin": plan.bins,
-            "lambda_l2": L2_PENALTY,
+            "bin_construct_sample_cnt": BINNING_ROWS,
+            "lambda_l2": plan.l2_penalty,
             "seed": self.seed,
             "deterministic": True,
             "force_row_wise": not given.get("force_col_wise"),
             "num_threads": 1,
             "verbosity": -1,
         }
+        # The library ignores a share of the rows unless its kind of sampling is switched on.
         if given.keys() & ROW_SHARES:
-            defaults["bagging_freq"] = 1  # without it the library ignores the share
-        elif len(training.labels) > GOSS_ROWS or given.keys() & GOSS:
-            defaults |= GOSS
+            defaults["bagging_freq"] = 1
+        if given.keys() & GOSS_SHARES:
+            defaults["data_sample_strategy"] = "goss"
         if given.pop("branches", False):
             sides = [training.rows.branch(side).tolist() for side in (LEFT, RIGHT)]
             defaults["interaction_constraints"] = sides

@@ -9,7 +9,7 @@ from foldboard.features.matrix import Matrix
 from foldboard.features.task import LEAST_PROBABILITY, Regression
 from foldboard.models.contract import Description, Files, Model, SearchSpace, Settings, TableSize
 from foldboard.models.scaling import TargetScale
-from foldboard.models.settings import by_main_name, rehearse, require, require_class_weight
+from foldboard.models.settings import by_main_name, rehearse, require_class_weight, require_positive
 
 NAME = "logistic"
 WEIGHTS_FILE = "weights.json"  # each output's coefficients and then its intercept, in one list
@@ -66,25 +66,28 @@ class Adapter(Model):
         self.weights = np.reshape(weights, (self.task.outputs, -1))
 
     def _fit_classes(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Logistic regression. A class that these rows lack keeps a tiny probability."""
+        seen = np.unique(labels)
+        by_class = np.zeros((max(2, self.task.outputs), values.shape[1] + 1))
+        by_class[:, -1] = np.log(LEAST_PROBABILITY)
+        by_class[seen] = 0
+        if len(seen) > 1:
+            fitted = self._classifier().fit(values, labels)
+            # Of two classes, scikit-learn weighs only the second.
+            weighed = seen[-len(fitted.coef_) :]
+            by_class[weighed] = np.column_stack([fitted.coef_, fitted.intercept_])
+        return by_class if self.task.outputs > 1 else by_class[1:] - by_class[:1]
+
+    def _classifier(self) -> Any:
+        """scikit-learn's model, with our defaults under the user's settings."""
         from sklearn.linear_model import LogisticRegression
 
         names = {name: name for name in LogisticRegression().get_params()}
         refused = {"warm_start": "every fit starts afresh"}
         given = by_main_name(NAME, self.settings, names | {"seed": "random_state"}, refused)
         require_class_weight(NAME, self.task, given.get("class_weight"))
-        defaults: dict[str, Any] = {"C": CLASS_C, "max_iter": MOST_ITERATIONS}
-        fitted = LogisticRegression(**defaults | {"random_state": self.seed} | given)
-        fitted.fit(values, labels)
-        weights = np.column_stack([fitted.coef_, fitted.intercept_])
-        if self.task.outputs == 1:
-            return weights
-        # A class that these rows lack keeps a tiny probability.
-        complete = np.zeros((self.task.outputs, weights.shape[1]))
-        complete[:, -1] = np.log(LEAST_PROBABILITY)
-        complete[fitted.classes_] = (
-            weights if len(weights) > 1 else [-weights[0] / 2, weights[0] / 2]
-        )
-        return complete
+        defaults = {"C": CLASS_C, "max_iter": MOST_ITERATIONS, "random_state": self.seed}
+        return LogisticRegression(**defaults | given)
 
     def _fit_number(self, task: Regression, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Ridge regression; for the absolute loss, reweighted until it fits the median."""
@@ -107,7 +110,7 @@ class Adapter(Model):
         """A regression's L2 penalty: Ridge's `alpha`, or one over `C`."""
         by_main_name(NAME, self.settings, {"C": "C", "alpha": "C"}, {})
         for name, value in self.settings.items():
-            require(NAME, name, value, isinstance(value, int | float) and value > 0, "above 0")
+            require_positive(NAME, name, value)
         return self.settings.get("alpha", 1 / self.settings.get("C", NUMBER_C))
 
 

@@ -8,13 +8,16 @@ import numpy as np
 from foldboard.features.matrix import Matrix
 from foldboard.models.bagging import LARGE_ROWS, Split
 from foldboard.models.boosting import Boosted, Training
+from foldboard.models.boosting_plan import BINNING_ROWS
 from foldboard.models.contract import Description, SearchSpace, TableSize
 from foldboard.models.library_settings import XGBOOST_REFUSED, check_xgboost, xgboost_names
 
 if TYPE_CHECKING:
     from xgboost import Booster
 
-LARGE_TABLE_BINS = 128
+LEAFWISE_ROWS = 2 * LARGE_ROWS  # from here, trees grow where the loss is, and fewer are needed
+LEAFWISE_WEIGHT = 0.1  # the least of a leaf; the L2 penalty restrains small leaves instead
+SHAPE_SETTINGS = {"max_depth", "grow_policy", "tree_method"}
 ROWS_PER_WEIGHT = 20  # a leaf's weight is its rows' curvature, which shrinks as they are learnt
 
 
@@ -56,16 +59,20 @@ class Adapter(Boosted["Booster"]):
         """Our defaults under the user's settings, as the library takes them."""
         plan, given = training.plan, dict(training.settings)
         check_xgboost(given, self.task)
-        is_large = len(training.labels) >= LARGE_ROWS
+        given.pop("enable_categorical", None)  # the data's setting, which is always on
         defaults: dict[str, Any] = {
             "objective": training.objective,
             "learning_rate": plan.rate,
             "max_depth": 0 if given.get("max_leaves") else plan.depth,  # 0: any depth
             "min_child_weight": min(1, plan.leaf_rows / ROWS_PER_WEIGHT),
             "colsample_bytree": plan.column_share,
-            "max_bin": min(plan.bins + 1, LARGE_TABLE_BINS) if is_large else plan.bins + 1,
+            "reg_lambda": plan.l2_penalty,
+            "max_bin": plan.bins + 1,
             "nthread": 1,
         }
+        if len(training.labels) >= LEAFWISE_ROWS and not given.keys() & SHAPE_SETTINGS:
+            defaults |= {"grow_policy": "lossguide", "max_leaves": plan.leaves, "max_depth": 0}
+            defaults["min_child_weight"] = LEAFWISE_WEIGHT
         if self.task.outputs > 1:
             defaults["num_class"] = self.task.outputs
         return defaults | given
@@ -76,7 +83,9 @@ class Adapter(Boosted["Booster"]):
         parameters, plan = self.parameters(training), training.plan
         method = parameters.get("tree_method", "hist")
         # The exact method knows no categories, and takes their codes for numbers.
-        types = ["c" if n and method != "exact" else "q" for n in training.rows.levels]
+        is_category = (training.rows.levels > 0) & (method != "exact")
+        # XGBoost reads the types anew in every round, so numbers alone go without them.
+        types = np.where(is_category, "c", "q").tolist() if is_category.any() else None
 
         def part(positions: np.ndarray) -> dict[str, Any]:
             return {
@@ -88,10 +97,13 @@ class Adapter(Boosted["Booster"]):
                 "nthread": 1,
             }
 
+        bins = parameters["max_bin"]
+        grid = xgb.QuantileDMatrix(**part(_binning_rows(training.rows)), max_bin=bins)
+
         def train(split: Split, seed: int) -> tuple["Booster", int]:
             fit, stop = split
             if method == "hist":
-                table = xgb.QuantileDMatrix(**part(fit), max_bin=parameters["max_bin"])
+                table = xgb.QuantileDMatrix(**part(fit), max_bin=bins, ref=grid)
             else:
                 table = xgb.DMatrix(**part(fit))
             member = xgb.train(
@@ -119,3 +131,9 @@ class Adapter(Boosted["Booster"]):
         from xgboost import Booster
 
         return Booster({"nthread": 1}, model_file=bytearray(content))
+
+
+def _binning_rows(rows: Matrix) -> np.ndarray:
+    """Positions of evenly spaced rows, and of a row with each category's last code."""
+    spaced = np.arange(0, len(rows.values), 1 + len(rows.values) // BINNING_ROWS)
+    return np.union1d(spaced, rows.values[:, rows.levels > 0].argmax(axis=0))

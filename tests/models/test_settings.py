@@ -49,6 +49,7 @@ def predictions(name, settings, task="binary", seed=0):
         ("catboost", "depth max_depth", 1),
         ("catboost", "l2_leaf_reg reg_lambda", 50),
         ("catboost", "random_seed random_state seed", 7),
+        ("catboost", "subsample", 0.5),
         ("catboost", "class_weight", {0: 1, 1: 5}),
         ("forest", "min_samples_leaf", 30),
         ("forest", "random_state seed", 7),
@@ -105,7 +106,7 @@ def test_another_regression_objective_predicts_on_the_targets_scale(name, object
         ("lightgbm", "binary", {"objective": "regression"}, "objective must be one of binary"),
         ("lightgbm", "binary", {"num_leaves": 1, "eta": 0.1}, "refuses num_leaves=1: "),
         ("lightgbm", "binary", {"num_leaves": 3.5}, "num_leaves=3.5"),
-        ("lightgbm", "binary", {"eta": "fast"}, "eta='fast'"),
+        ("lightgbm", "binary", {"eta": "fast"}, "eta must be a number"),
         ("lightgbm", "binary", {"subsample": 1.5}, "subsample=1.5"),
         ("lightgbm", "binary", {"n_estimators": 0}, "n_estimators must be a whole number"),
         ("lightgbm", "binary", {"eta": 0.1, "learning_rate": 0.2}, "are one setting"),
@@ -128,6 +129,7 @@ def test_another_regression_objective_predicts_on_the_targets_scale(name, object
         ("catboost", "binary", {"dept": 4}, "did you mean depth"),
         ("catboost", "binary", {"depth": 40}, "depth=40"),
         ("catboost", "binary", {"train_dir": "here"}, "writes no files"),
+        ("catboost", "binary", {"min_child_samples": 50}, "no effect without grow_policy"),
         ("forest", "binary", {"n_estimator": 4}, "did you mean n_estimators"),
         ("forest", "binary", {"n_estimators": 0}, "n_estimators"),
         ("forest", "binary", {"max_features": 2.5}, "max_features=2.5"),
@@ -152,3 +154,12 @@ def test_the_users_row_sampling_works_on_a_large_table():
     )
     rows = matrix(values[:100])
     assert not np.array_equal(sampled.predict(rows), whole.predict(rows))
+
+
+@pytest.mark.parametrize("name", BRIEF)
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_rows_with_one_label_and_nothing_that_varies_give_that_label(name, task):
+    rows, labels = matrix(np.zeros((60, 5), np.float32)), np.ones(60, int)
+    settings = BRIEF[name] | ({"learning_rate": 0.5} if "rounds" in BRIEF[name] else {})
+    predicted = fitted(name, task, rows, labels, settings).predict(rows)
+    np.testing.assert_allclose(predicted, task.as_outputs(labels), atol=0.2)

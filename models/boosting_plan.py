@@ -1,0 +1,80 @@
+"""The boosting libraries' defaults, which follow the table's size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldboard.features.task import Task
+from foldboard.models.bagging import by_size
+
+# Defaults at these numbers of training rows; other sizes lie between them. Small tables learn
+# slowly, on few columns a tree. Large ones are short of time, and not of rows.
+SIZES = (100, 1000, 10_000, 50_000, 160_000, 700_000)
+RATES = (0.06, 0.045, 0.065, 0.1, 0.35, 0.35)
+ROUNDS = (400, 700, 700, 600, 125, 135)
+PATIENCE = (35, 35, 25, 20, 15, 15)
+LEAVES = (4, 8, 32, 48, 128, 255)
+DEPTHS = (2, 4, 6, 7, 8, 10)
+LEAF_ROWS = (3, 10, 15, 20, 20, 50)
+L2_PENALTIES = (1, 1, 1, 2, 8, 15)  # they keep a high rate from overshooting in small leaves
+COLUMN_SHARES = (0.3, 0.3, 0.4, 0.4, 1, 1)
+CLASS_BINS = (127, 127, 255, 255, 63, 63)
+
+NUMBER_BINS = 255  # a number's error shows every step of a coarse grid
+NUMBER_PACE = 100_000  # rows: a number is never learnt in longer steps than at this size
+NUMBER_COLUMN_SHARE = 0.6  # at least
+FEWEST_COLUMNS, MOST_COLUMNS = 4, 100  # that a tree sees
+WIDE_FEATURES = 200  # every split scans every bin of every feature, so wider tables get fewer bins
+FEWEST_BINS = 31
+BINS_PER_ROW = 4  # on a wide table, over all features
+BINNING_ROWS = 50_000  # enough to place the bins
+MOST_MEMBERS = 3
+BAGGED_ROWS = 75_000  # at most, members times rows times trees a round
+ENOUGH_CELLS = 6e8  # rows times features times trees, after which no other member is trained
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The defaults for one table."""
+
+    rate: float
+    rounds: int  # at most; held-out training rows decide
+    patience: int  # rounds without a better held-out loss; 0 never stops
+    members: int  # at most
+    bagged_rows: int  # at most, members times rows
+    enough_rounds: float  # over all members: once they have this many, no other is trained
+    leaves: int
+    depth: int
+    leaf_rows: int
+    l2_penalty: float
+    column_share: float
+    bins: int
+
+
+def boosting_plan(task: Task, rows: int, features: int) -> Plan:
+    """The defaults for so many training rows and features."""
+
+    def at(settings: tuple[float, ...], size: int = rows) -> float:
+        return by_size(size, dict(zip(SIZES, settings, strict=True)))
+
+    # A round grows a tree for each class, so many classes take a larger table's pace.
+    pace = rows * max(1, task.outputs // 2) if task.has_classes else min(rows, NUMBER_PACE)
+    share = at(COLUMN_SHARES) if task.has_classes else max(at(COLUMN_SHARES), NUMBER_COLUMN_SHARE)
+    columns = min(max(share * features, FEWEST_COLUMNS), MOST_COLUMNS)
+    bins = at(CLASS_BINS, pace) if task.has_classes else NUMBER_BINS
+    if features > WIDE_FEATURES:
+        bins = np.clip(BINS_PER_ROW * rows / features, FEWEST_BINS, bins)
+    return Plan(
+        rate=at(RATES, pace),
+        rounds=round(at(ROUNDS, pace)),
+        patience=round(at(PATIENCE, pace)),
+        members=MOST_MEMBERS,
+        bagged_rows=BAGGED_ROWS // task.outputs,
+        enough_rounds=ENOUGH_CELLS / (rows * features * task.outputs),
+        leaves=round(at(LEAVES, 2 * rows // max(2, task.outputs))),
+        depth=round(at(DEPTHS, 2 * rows // max(2, task.outputs))),
+        leaf_rows=round(at(LEAF_ROWS)),
+        l2_penalty=at(L2_PENALTIES, pace),
+        column_share=min(1, columns / features),
+        bins=round(bins),
+    )
