@@ -25,7 +25,7 @@ from foldboard.features.task import Task
 
 ENTITY_NAME = re.compile(
     r"(customer|client|user|patient|subject|participant|account|member|person|student|employee"
-    r"|household|device|session|speaker|email)[\W_]?(name|code|ref)?$",
+    r"|household|device|session|speaker|email|cust|buyer|borrower|player)[\W_]?(name|code|ref)?$",
     re.IGNORECASE,
 )
 SCREENED_ROWS = 30_000  # a larger table is searched only where a sample shows something
@@ -56,8 +56,8 @@ class Bar:
     repeating_share: float  # of the rows, at least
 
 
-# Honest categories, such as managers and cabins, reach an agreement of 0.3. A car's model all but
-# fixes its price, and a lumpy amount may fix a class, so other columns must show far more.
+# Honest ids, such as a manager's, reach an agreement of 0.3. A strong code reaches 0.7, and a
+# car's model all but fixes its price, so a column that does not look like an id must show more.
 ID_BAR = Bar(
     class_agreement=0.35,
     number_agreement=0.5,
@@ -66,7 +66,7 @@ ID_BAR = Bar(
     repeating_share=0.1,
 )
 OTHER_BAR = Bar(
-    class_agreement=0.6,
+    class_agreement=0.8,
     number_agreement=0.99,
     group_rows=10,
     one_label_size=0.25,
