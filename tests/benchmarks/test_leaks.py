@@ -85,6 +85,13 @@ def test_customers_whose_labels_are_noisy_or_who_include_guests_are_the_group():
     assert np.ptp(np.bincount(data.table.folds)) < 50
 
 
+def test_a_strong_code_of_many_values_is_no_group():
+    rng = np.random.default_rng(0)
+    code = rng.integers(0, 500, 4000)
+    labels = rng.random(4000) < rng.beta(0.3, 0.3, 500)[code]
+    assert load(noise(4000).assign(code=code, y=labels)).units is None
+
+
 def test_customers_that_later_rows_have_too_are_a_feature():
     table, owner = customers()
     for options in ({"test": table.drop(columns="y")}, {"time": True}):
