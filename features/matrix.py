@@ -9,7 +9,8 @@ import pandas as pd
 # tree:   numbers as they are, NaN for missing; categories as codes, target rates and counts
 # dense:  scaled, bounded and complete; categories as indicators, target rates and counts
 # frame:  numbers as they are, and every category as a code, for libraries with their own encoding
-Form = Literal["tree", "dense", "frame"]
+# expanded: the tree form, then arithmetic pairs, target encodings of subsets, neighbours' means
+Form = Literal["tree", "dense", "frame", "expanded"]
 
 LEFT, RIGHT, BOTH = 0, 1, 2
 

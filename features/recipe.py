@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from foldboard.features.encoders import AnyEncoder
+from foldboard.features.expansion import Expansion
 from foldboard.features.feature import Category, Feature, FeatureValues
 from foldboard.features.levels import CategoryEncoding
 from foldboard.features.matrix import BOTH, Form, Matrix
@@ -46,6 +47,7 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
     noise: bool
     numbers: list[NumberEncoding]
     categories: list[CategoryEncoding]
+    expansion: Expansion | None = None
 
     @classmethod
     def fit(
@@ -75,8 +77,11 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
             _with_branches(_fit_numbers(numbers, features, form, targets), branch),
             _with_branches(encodings, branch),
         )
-        matrix = recipe._matrix([*numbers.values(), *codes], len(rows.labels))
+        arrays = [*numbers.values(), *codes]
+        matrix = recipe._matrix(arrays, len(rows.labels))
         recipe._cross_fit(matrix.values, codes, targets)
+        if form == "expanded":
+            recipe, matrix = recipe._expanded(names, arrays, matrix, targets)
         return recipe, replace(matrix, groups=rows.groups, times=rows.times)
 
     def transform(self, columns: Columns) -> Matrix:
@@ -84,7 +89,10 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
         values = self.feature_values(columns)
         numbers = [cast(np.ndarray, values[number.feature]) for number in self.numbers]
         codes = [category.codes(values[category.feature]) for category in self.categories]
-        return self._matrix(numbers + codes, _count_rows(columns))
+        matrix = self._matrix(numbers + codes, _count_rows(columns))
+        if self.expansion:
+            return self.expansion.transform(self._by_feature(numbers + codes), matrix)
+        return matrix
 
     def feature_values(self, columns: Columns) -> dict[str, FeatureValues]:
         """The features before any scaling or encoding, by name."""
@@ -112,6 +120,24 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
             for position, column in enumerate(inputs, start=span.stop - len(inputs)):
                 values[:, position] = column
 
+    def _expanded(
+        self, parts: set[str], arrays: list[np.ndarray], tree: Matrix, targets: Targets
+    ) -> tuple["Recipe", Matrix]:
+        """The recipe and matrix with an expansion of the columns' own `parts`."""
+        columns = {name: x for name, x in self._by_feature(arrays).items() if name in parts}
+        categories = {category.feature for category in self.categories}
+        expansion, matrix = Expansion.fit(columns, categories, self._sources, tree, targets)
+        return msgspec.structs.replace(self, expansion=expansion), matrix
+
+    def _by_feature(self, arrays: list[np.ndarray]) -> dict[str, np.ndarray]:
+        """`_matrix`'s arrays by name. Of a number that is also a category, the codes."""
+        return {e.feature: array for e, array in zip(self._encodings, arrays, strict=True)}
+
+    @cached_property
+    def _sources(self) -> dict[str, int]:
+        features = dict.fromkeys(encoding.feature for encoding in self._encodings)
+        return {feature: source for source, feature in enumerate(features)}
+
     @cached_property
     def _encodings(self) -> list[NumberEncoding | CategoryEncoding]:
         return [*self.numbers, *self.categories]
@@ -124,9 +150,8 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
 
     @cached_property
     def _empty_matrix(self) -> Matrix:
-        sources: dict[str, int] = {}
         inputs = [
-            (name, codes, encoding.branch, sources.setdefault(encoding.feature, len(sources)))
+            (name, codes, encoding.branch, self._sources[encoding.feature])
             for encoding in self._encodings
             for name, codes in encoding.inputs
         ]

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from foldboard.features.feature import Category, FeatureValues
-from foldboard.features.levels import PRIOR_ROWS
+from foldboard.features.residuals import agreement
 from foldboard.features.targets import Targets
 
 MOST_CROSSES = 12
@@ -79,21 +79,13 @@ def _confirmed_pairs(
 ) -> list[tuple[float, list[str]]]:
     """(gain, pair) where a pair's cells explain more of the errors than its two features do."""
     powers = errors, errors**2, errors**4
-    alone = {name: max(0, _agreement(column, powers)[0]) for name, column in codes.items()}
+    alone = {name: max(0, agreement(column, powers)[0]) for name, column in codes.items()}
     confirmed = []
     for first, second in combinations(codes, 2):
         if first in categories or second in categories:
             cells = pd.factorize(codes[first] * len(errors) + codes[second])[0]
-            gain, noise = _agreement(cells, powers)
+            gain, noise = agreement(cells, powers)
             gain -= alone[first] + alone[second]
             if gain > CONFIRMING_Z * noise:
                 confirmed.append((gain, [first, second]))
     return confirmed
-
-
-def _agreement(cells: np.ndarray, powers: tuple[np.ndarray, ...]) -> tuple[float, float]:
-    """How far rows of one cell err the same way, and its standard deviation by chance."""
-    sums, squares, fourths = (np.bincount(cells, power) for power in powers)
-    shrunk = 1 / (np.bincount(cells) + PRIOR_ROWS)
-    variance = 2 * abs((squares**2 - fourths) @ shrunk**2)
-    return float((sums**2 - squares) @ shrunk), float(np.sqrt(variance)) + 1e-12

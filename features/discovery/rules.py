@@ -19,9 +19,9 @@ from foldboard.features.discovery.thresholds import (
     window,
 )
 from foldboard.features.discovery.ties import Tie, find_ties
-from foldboard.features.discovery.trees import fit_halves
 from foldboard.features.folds import stratified_folds
 from foldboard.features.matrix import Matrix
+from foldboard.features.residuals import fit_halves
 from foldboard.features.rules import Rule
 from foldboard.features.targets import Targets
 

@@ -22,7 +22,7 @@ from foldboard.features.signal import column_signal
 from foldboard.features.task import Multiclass, Regression
 from foldboard.features.writeup import SOURCE_COLUMNS
 
-FORMS = ["tree", "dense", "frame"]
+FORMS = ["tree", "dense", "frame", "expanded"]
 STRUCTURE = Structure(
     [Rule("ratio", ["weight", "size"], [], [3.0])],
     [["colour", "size"], ["gene › letter 1", "cabin › part 1"]],

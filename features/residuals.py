@@ -1,8 +1,10 @@
-"""The small tree model whose errors are searched for rules."""
+"""A small tree model, whose errors are searched for what it missed, and a test on those errors."""
 
 from typing import NamedTuple
 
 import numpy as np
+
+from foldboard.features.levels import PRIOR_ROWS
 
 ROUNDS, PATIENCE = 60, 5
 ROWS_A_LEAF, LEAST_LEAVES, MOST_LEAVES = 1000, 6, 31
@@ -48,3 +50,14 @@ def fit_halves(
         expected[other] = trees.predict(values[other], num_threads=1)
         gains.append(trees.feature_importance("gain"))
     return TreeFit(expected, np.array(gains))
+
+
+def agreement(cells: np.ndarray, powers: tuple[np.ndarray, ...]) -> tuple[float, float]:
+    """How far rows of one cell err the same way, and its standard deviation by chance.
+
+    `cells` is [rows] of codes, and `powers` the errors to the first, second and fourth.
+    """
+    sums, squares, fourths = (np.bincount(cells, power) for power in powers)
+    shrunk = 1 / (np.bincount(cells) + PRIOR_ROWS)
+    variance = 2 * abs((squares**2 - fourths) @ shrunk**2)
+    return float((sums**2 - squares) @ shrunk), float(np.sqrt(variance)) + 1e-12
