@@ -125,13 +125,14 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
     ) -> tuple["Recipe", Matrix]:
         """The recipe and matrix with an expansion of the columns' own `parts`."""
         columns = {name: x for name, x in self._by_feature(arrays).items() if name in parts}
-        categories = {category.feature for category in self.categories}
-        expansion, matrix = Expansion.fit(columns, categories, self._sources, tree, targets)
+        numbers = {number.feature for number in self.numbers}
+        expansion, matrix = Expansion.fit(columns, numbers, self._sources, tree, targets)
         return msgspec.structs.replace(self, expansion=expansion), matrix
 
     def _by_feature(self, arrays: list[np.ndarray]) -> dict[str, np.ndarray]:
-        """`_matrix`'s arrays by name. Of a number that is also a category, the codes."""
-        return {e.feature: array for e, array in zip(self._encodings, arrays, strict=True)}
+        """`_matrix`'s arrays by name. Of a number that is also a category, the values."""
+        named = zip(reversed(self._encodings), reversed(arrays), strict=True)
+        return {encoding.feature: array for encoding, array in named}
 
     @cached_property
     def _sources(self) -> dict[str, int]:

@@ -32,7 +32,7 @@ class Expansion(msgspec.Struct, frozen=True, dict=True):
     def fit(
         cls,
         columns: Mapping[str, np.ndarray],
-        categories: set[str],
+        numeric: set[str],
         sources: Mapping[str, int],
         tree: Matrix,
         targets: Targets,
@@ -48,7 +48,7 @@ class Expansion(msgspec.Struct, frozen=True, dict=True):
         names = sorted(columns, key=lambda name: -gains[sources[name]])[:MOST_COLUMNS]
         importance = gains[[sources[name] for name in names]]
         x = np.array([columns[name] for name in names], np.float32)
-        numbers = [i for i, name in enumerate(names) if name not in categories]
+        numbers = [i for i, name in enumerate(names) if name in numeric]
         not_flags = [i for i in numbers if len(np.unique(x[i])) > 2]
 
         pairs = Pairs.fit(x, not_flags, errors)
