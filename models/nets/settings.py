@@ -11,6 +11,7 @@ from foldboard.models.contract import Settings
 from foldboard.models.settings import refuse_unknown
 
 WARM_UP = 0.02  # the share of the steps in which a linear schedule rises to its rate
+PATIENCE = 3  # epochs
 LARGEST = float(np.finfo(np.float32).max)  # as a bound, it refuses infinity
 
 Count = Annotated[int, Meta(ge=1, description="a whole number of 1 or more")]
@@ -34,23 +35,30 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     decay: NotNegative = 0.0  # decoupled weight decay, on kernels
     beta_2: Share = 0.999  # Keras's default for Adam
     averaging: Share = 0.0  # the share of earlier epochs' weights in those that are kept
+    patience: Count = PATIENCE  # epochs without a better held-out loss, after which training stops
     refresh: CountOrZero = 0  # steps between SOAP's changes of basis; 0 is plain Adam
     longer: Positive = 1.0  # multiplies the epochs
     width: Positive = 1.0  # multiplies the units of every hidden layer
     depth: CountOrZero = 0  # extra hidden layers
     published: Switch = False  # the write-up's layers, trained on all rows without stopping
 
-    def rates(self, steps: int) -> np.ndarray:
-        """[epochs, steps]: the learning rate of each step, for epochs of so many steps."""
-        epochs = max(1, round(self.epochs * self.longer))
+    @property
+    def total_epochs(self) -> int:
+        return max(1, round(self.epochs * self.longer))
+
+    def units(self, usual: int) -> int:
+        """The size of a hidden layer."""
+        return max(1, round(usual * self.width))
+
+    def rates(self, epoch: int, steps: int) -> np.ndarray:
+        """[steps]: the learning rates of one epoch, counted from 0."""
         if self.schedule == "cosine":
-            cycle = max(1, epochs // self.cycles)
-            progress = np.arange(epochs) % cycle / max(1, cycle - 1)
-            rates = self.end_rate + (self.rate - self.end_rate) * (1 + np.cos(np.pi * progress)) / 2
-            return np.repeat(rates[:, None], steps, axis=1)
-        step = np.arange(epochs * steps)
-        warm_up = np.minimum(1, (step + 1) / (1 + WARM_UP * len(step)))
-        return (self.rate * warm_up * (1 - step / len(step))).reshape(epochs, steps)
+            cycle = max(1, self.total_epochs // self.cycles)
+            height = (1 + np.cos(np.pi * (epoch % cycle) / max(1, cycle - 1))) / 2
+            return np.full(steps, self.end_rate + (self.rate - self.end_rate) * height)
+        step, total = epoch * steps + np.arange(steps), self.total_epochs * steps
+        warm_up = np.minimum(1, (step + 1) / (1 + WARM_UP * total))
+        return self.rate * warm_up * (1 - step / total)
 
 
 def with_settings(plan: Plan, settings: Settings, model: str) -> Plan:
@@ -62,6 +70,8 @@ def with_settings(plan: Plan, settings: Settings, model: str) -> Plan:
     for name in ("end_rate", "cycles"):
         if name in settings and plan.schedule != "cosine":
             raise InputError(f"{model}'s {name} has no effect without schedule=cosine")
+    if "patience" in settings and not plan.averaging:
+        raise InputError(f"{model}'s patience has no effect without averaging above 0")
     return plan
 
 

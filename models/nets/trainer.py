@@ -1,185 +1,150 @@
-"""The one trainer for all nets: many steps, up to a whole epoch, in one XLA-compiled call."""
+"""The one trainer for all nets: epochs of the program's steps, with early stopping."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
 
-import keras
 import numpy as np
-import tensorflow as tf
 
 from foldboard.features.task import Task
+from foldboard.models.bagging import Split
 from foldboard.models.contract import History
 from foldboard.models.nets import optimiser
-from foldboard.models.nets.layers import TEMPERATURE
-from foldboard.models.nets.losses import calibrated_losses, training_losses
+from foldboard.models.nets.batches import Batches, in_batches, shuffled
+from foldboard.models.nets.layers import Backend, Nodes, Weight, forward, weights_of
+from foldboard.models.nets.libraries import keras, tf
+from foldboard.models.nets.packing import pack, unpack
+from foldboard.models.nets.program import Constants, Design, State, program
 from foldboard.models.nets.settings import Plan
+from foldboard.models.nets.stopping import EarlyStopping
 
-tf.config.set_visible_devices([], "GPU")  # each worker would claim all of its memory
-
-PATIENCE = 3  # epochs without a better held-out loss, after which averaged weights stop
-TIE_ERRORS = 2  # paired standard errors, within which two epochs' held-out losses are a tie
-EARLY_REFRESHES = (2, 8, 24)  # steps; gradients turn fastest at first
+STEPS_A_CALL = 256  # where no change of basis ends a call sooner
+LARGEST_SEED = 2**30  # leaves room to count on, in 32 bits
 
 
-class State(NamedTuple):
-    weights: list[tf.Tensor]
-    others: list[tf.Tensor]  # what is not trained: masks, running statistics, dropout's seeds
-    moments: list[optimiser.Moments]
-    step: tf.Tensor
-
-
-class EarlyStopping:
-    """Follows the held-out rows' losses, and says which epoch to keep and when to stop."""
-
-    def __init__(self, *, averaged: bool) -> None:
-        self._averaged = averaged
-        self._least = np.array([np.inf])  # each row's loss, in the best epoch
-        self._epochs_since_least = 0
-
-    def keeps(self, losses: np.ndarray) -> bool:
-        self._epochs_since_least += 1
-        if losses.mean() < self._least.mean():
-            self._least, self._epochs_since_least = losses, 0
-        # Unaveraged weights settle as the rate falls, so a later epoch wins a near tie.
-        error = np.std(losses - self._least) / np.sqrt(len(losses))
-        return losses.mean() <= self._least.mean() + (0 if self._averaged else TIE_ERRORS * error)
-
-    @property
-    def stops(self) -> bool:
-        # Without averaging a plateau is mostly noise, and ends as the rate falls.
-        return self._averaged and self._epochs_since_least >= PATIENCE
+class Trained(NamedTuple):
+    weights: list[np.ndarray]  # each [members, *its shape]
+    inverse_temperatures: list[float]  # [members]
+    history: History  # the first member's
 
 
 class Trainer:
-    """Compiled once for an architecture, then reused for every fold, seed and member.
+    """Trains members of one design on one table.
 
-    Nets end in margins. The first head's are the prediction, and any others are only trained on
-    the same labels. Every call has the same shapes, whatever the fold's size.
+    Each input is [rows, its width], starts on a 64-byte boundary, and may have more rows than the
+    response.
     """
 
-    def __init__(self, template: keras.Model, task: Task) -> None:
-        self._template, self._task = template, task
-        self._run = tf.function(self._steps, jit_compile=True, autograph=False)
-        self._margins = tf.function(self._forward, reduce_retracing=True, autograph=False)
-
-    def train(
+    def __init__(
         self,
-        net: keras.Model,
-        data: tuple[tf.Tensor, tf.Tensor],
-        orders: Iterator[np.ndarray],
+        nodes: Nodes,
+        task: Task,
         plan: Plan,
-        held_out: tuple[np.ndarray, np.ndarray] | None = None,
-    ) -> History:
-        """Train `net` in place on the rows of `data` that each epoch's order lists.
+        inputs: list[np.ndarray],
+        response: np.ndarray,
+        *,
+        compiled: bool,
+    ) -> None:
+        self._nodes, self._task, self._plan, self._compiled = nodes, task, plan, compiled
+        self._inputs, self._response = inputs, response
+        self._described = weights_of(nodes, [x.shape[1] for x in inputs])
+        self._sides = optimiser.rotated_sides(self._described) if plan.refresh else ()
 
-        With `held_out` rows and labels, keep the best weights and stop when they get no better.
-        """
-        averaged = [variable.numpy() for variable in net.trainable_variables]
-        others = [variable.numpy() for variable in net.non_trainable_variables]
-        moments = [optimiser.initial_moments(w, rotate=plan.refresh > 0) for w in averaged]
-        state = State(averaged, others, moments, np.float32(0))
-        history, kept = History(), averaged + others
-        stopping = EarlyStopping(averaged=plan.averaging > 0)
-        for epoch, order in zip(range(len(plan.rates(1))), orders, strict=False):
-            rates = plan.rates(-(-len(order) // plan.batch))[epoch]
-            state, loss = self._epoch(state, data, order, rates, plan)
-            if not np.isfinite(loss):
-                raise FloatingPointError(f"the loss became {loss} in epoch {epoch + 1}")
-            history.rate.append(float(rates.mean()))
-            history.loss.append(loss)
-            averaged = _moving_average(averaged, state.weights, plan.averaging if epoch else 0)
-            if held_out is None:
-                kept = averaged + state.others
+    def train(self, splits: Sequence[Split], rng: np.random.Generator) -> Trained:
+        """Train a member for each split, all in step. With no rows to stop on, run every epoch."""
+        fits, stops = zip(*splits, strict=True)
+        history, stoppers = History(), [EarlyStopping(self._task, self._plan) for _ in splits]
+        held_out = self._held_out(stops)
+        for weights in self._epochs(fits, rng, history):
+            if not any(map(len, stops)):
                 continue
-            margins = self._margins([tf.constant(w) for w in averaged], state.others, held_out[0])
-            losses, factor = calibrated_losses(self._task, margins.numpy(), held_out[1])
-            history.held_out_loss.append(float(losses.mean()))
-            if stopping.keeps(losses):
-                kept = averaged + state.others
-                net.get_layer(TEMPERATURE).scale = factor
-            elif stopping.stops:
+            margins = forward(self._nodes, Backend(), held_out, weights)[..., : self._task.outputs]
+            for member, (stopper, stop) in enumerate(zip(stoppers, stops, strict=True)):
+                own = [weight[member] for weight in weights]
+                stopper.see(own, margins[member, : len(stop)], self._response[stop])
+            if all(stopper.stops for stopper in stoppers):
                 break
-        variables = net.trainable_variables + net.non_trainable_variables
-        for variable, value in zip(variables, kept, strict=True):
-            variable.assign(value)
-        return history
+        if not any(map(len, stops)):
+            return Trained(weights, [1.0] * len(splits), history)
+        history.held_out_loss = stoppers[0].curve
+        kept = [np.stack(each) for each in zip(*(s.weights for s in stoppers), strict=True)]
+        return Trained(kept, [stopper.inverse_temperature for stopper in stoppers], history)
 
-    def _epoch(
-        self,
-        state: State,
-        data: tuple[tf.Tensor, tf.Tensor],
-        order: np.ndarray,
-        rates: np.ndarray,
-        plan: Plan,
-    ) -> tuple[State, float]:
-        capacity = plan.refresh or -(-len(data[0]) // plan.batch)
-        # The last batch is filled up with rows that count for nothing.
-        batches = np.resize(order.astype(np.int32), (len(rates) + capacity, plan.batch))
-        sizes = np.minimum(len(order) - plan.batch * np.arange(len(batches)), plan.batch)
-        padded_rates = np.resize(rates.astype(np.float32), len(batches))
-        tuning = np.array([plan.decay, plan.beta_2], np.float32)
-        total, start = 0.0, 0
-        while start < len(rates):
-            count = len(rates) - start
-            if plan.refresh:
-                due = _steps_until_refresh(int(state.step), plan.refresh)
-                count = min(count, due)
-            window = slice(start, start + capacity)
-            schedule = batches[window], sizes[window].astype(np.float32), padded_rates[window]
-            arguments = (state, data, schedule, tuning, np.int32(count))
-            state, loss = self._run(*tf.nest.map_structure(tf.convert_to_tensor, arguments))
-            if plan.refresh and count == due and np.isfinite(loss):
-                state = state._replace(moments=[optimiser.refresh(m) for m in state.moments])
-            total, start = total + float(loss), start + count
-        return state, total / len(order)
+    def _epochs(
+        self, fits: Sequence[np.ndarray], rng: np.random.Generator, history: History
+    ) -> Iterator[list[np.ndarray]]:
+        """Train, and after each epoch yield the moving average of the weights."""
+        plan, seed = self._plan, int(rng.integers(LARGEST_SEED))
+        start = initial_weights(self._described, len(fits), seed)
+        constants = self._constants(start, seed)
+        state = State(pack(start), optimiser.initial_moments(start, self._sides), np.float32(0))
+        averaged = state.weights
+        for epoch in range(plan.total_epochs):
+            order = shuffled(fits, rng)
+            rates = plan.rates(epoch, steps=-(-order.shape[1] // plan.batch))
+            batches = in_batches(order, plan.batch, rates)
+            state, losses = self._take_steps(state, constants, batches, like=start)
+            history.rate.append(float(rates.mean()))
+            history.loss.append(float(losses[:, 0].ravel()[: order.shape[1]].mean()))
+            share = plan.averaging if epoch else 0
+            averaged = share * averaged + (1 - share) * np.asarray(state.weights)
+            yield unpack(averaged, like=start)
 
-    def _forward(
-        self, weights: list[tf.Tensor], others: list[tf.Tensor], x: tf.Tensor
-    ) -> tf.Tensor:
-        margins = self._template.stateless_call(weights, others, x, training=False)[0]
-        return margins[:, : self._task.outputs]
+    def _take_steps(
+        self, state: State, constants: Constants, batches: Batches, like: list[np.ndarray]
+    ) -> tuple[State, np.ndarray]:
+        """The state after these batches, and each row's loss, [steps, members, batch]."""
+        total, members, batch = batches.rows.shape
+        inputs, interval = len(self._inputs), self._plan.refresh or STEPS_A_CALL
+        run = program(
+            Design(self._nodes, inputs, self._task, members, batch, self._sides, self._compiled)
+        )
+        done, losses = 0, []
+        while done < total:
+            due = optimiser.steps_until_refresh(int(state.step), interval)
+            steps = min(due, total - done)
+            # XLA would compile again for each length.
+            window = batches.window(done, interval if self._compiled else steps)
+            state, latest = run(state, constants, window, np.int32(steps))
+            losses.append(latest.numpy()[:steps])
+            if not np.isfinite(losses[-1]).all():
+                raise FloatingPointError("the loss is no longer finite; try a lower rate")
+            if self._sides and steps == due:
+                state = state._replace(moments=optimiser.refresh(state.moments, like, self._sides))
+            done += steps
+        return state, np.concatenate(losses)
 
-    def _steps(
-        self,
-        state: State,
-        data: tuple[tf.Tensor, tf.Tensor],
-        schedule: tuple[tf.Tensor, tf.Tensor, tf.Tensor],
-        tuning: tf.Tensor,
-        count: tf.Tensor,
-    ) -> tuple[State, tf.Tensor]:
-        """data: [rows, features], [rows]. schedule: rows [steps, batch], sizes, rates [steps]."""
-        decay, beta_2 = tf.unstack(tuning)
+    def _constants(self, weights: list[np.ndarray], seed: int) -> Constants:
+        decays = [
+            np.full_like(weight, self._plan.decay if described.is_kernel else 0)
+            for weight, described in zip(weights, self._described, strict=True)
+        ]
+        return Constants(
+            [tf.experimental.dlpack.from_dlpack(x.__dlpack__()) for x in self._inputs],  # no copy
+            tf.constant(np.resize(self._response.astype(np.float32), len(self._inputs[0]))),
+            tf.constant(pack(decays)),
+            tf.constant(self._plan.beta_2, tf.float32),
+            tf.constant(seed),
+        )
 
-        def step(i: tf.Tensor, state: State, total: tf.Tensor) -> tuple[Any, ...]:
-            rows, size, rate = (tf.gather(part, i) for part in schedule)
-            x, y = (tf.gather(part, rows) for part in data)
-            counted = tf.cast(tf.range(rows.shape[0], dtype=tf.float32) < size, tf.float32)
-            with tf.GradientTape() as tape:
-                tape.watch(state.weights)
-                margins, others, penalties = self._template.stateless_call(
-                    state.weights, state.others, x, training=True, return_losses=True
-                )
-                losses = training_losses(self._task, margins, y)
-                losses = tf.reduce_sum(counted[:, None] * losses, axis=0) / size
-                loss = tf.reduce_sum(losses) + sum(penalties)
-            new = State([], others, [], state.step + 1)
-            gradients = tape.gradient(loss, state.weights)
-            for w, old, gradient in zip(state.weights, state.moments, gradients, strict=True):
-                moments, direction = optimiser.update(old, gradient, new.step, beta_2)
-                new.moments.append(moments)
-                new.weights.append(
-                    w - rate * (direction + decay * w if w.shape.rank == 2 else direction)
-                )
-            return i + 1, new, total + (losses[0] + sum(penalties)) * size
-
-        _, state, total = tf.while_loop(lambda i, *_: i < count, step, (0, state, 0.0))
-        return state, total
+    def _held_out(self, stops: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Each input's [members, rows, width]. A member with fewer rows repeats some."""
+        longest = max(map(len, stops))
+        positions = np.array([np.resize(stop, longest) for stop in stops])
+        return [x[positions] for x in self._inputs]
 
 
-def _steps_until_refresh(step: int, interval: int) -> int:
-    early = [due - step for due in EARLY_REFRESHES if step < due < interval]
-    return early[0] if early else interval - step % interval
-
-
-def _moving_average(old: list[np.ndarray], new: list[tf.Tensor], share: float) -> list[np.ndarray]:
-    return [share * a + (1 - share) * w.numpy() for a, w in zip(old, new, strict=True)]
+def initial_weights(described: Sequence[Weight], members: int, seed: int) -> list[np.ndarray]:
+    """Each [members, *its shape]."""
+    seeds, weights = count(seed), []
+    for weight in described:
+        shape = (members, *weight.shape)
+        if weight.is_kernel:
+            # Keras counts the members into a kernel's fans; this scale makes it Glorot's again.
+            glorot = keras.initializers.VarianceScaling(
+                members, "fan_avg", "uniform", seed=weight.seed or next(seeds)
+            )
+            weights.append(glorot(shape, "float32").numpy())
+        else:
+            weights.append(np.full(shape, weight.start == "ones", np.float32))
+    return weights

@@ -2,8 +2,10 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -92,7 +94,7 @@ def test_every_documented_setting_changes_the_predictions(net):
     rows = normal_rows(200)
     labels = (rows.values[:, 0] > 0).astype(np.int8)
     changes = {"epochs": 3, "batch": 16, "rate": 0.02, "decay": 1}
-    changes |= {"longer": 2, "width": 0.5, "depth": 1}
+    changes |= {"longer": 2, "width": 0.5, "depth": 1, "refresh": 8}
     plain = fitted(net, Binary(), rows, labels, epochs=2).predict(rows)
     for name, value in changes.items():
         changed = fitted(net, Binary(), rows, labels, **{"epochs": 2, name: value})
@@ -128,3 +130,40 @@ total = model.predict(rows).sum()
     exec(code, here)
     there = in_new_process(code + "print(total)", KERAS_HOME=str(tmp_path))
     assert float(there) == here["total"]
+
+
+@both_nets
+def test_a_row_scores_the_same_alone_in_any_batch_and_from_any_thread(net):
+    rows = normal_rows(700)
+    labels = 1e6 * rows.values[:, 0].astype(float)
+    model, loaded = fitted(net, Regression(), rows, labels), net.Adapter(Regression(), {}, seed=1)
+    loaded.load(model.save())
+    with ThreadPoolExecutor(4) as threads:
+        alone = list(threads.map(lambda row: loaded.predict(matrix(row[None])), rows.values))
+    np.testing.assert_allclose(np.concatenate(alone), model.predict(rows), atol=1e-7, rtol=0)
+    assert loaded.predict(matrix(rows.values[:0])).shape == (0, 1)
+
+
+def test_a_saved_net_scores_without_tensorflow_or_keras(tmp_path):
+    rows = normal_rows(200)
+    model = fitted(two_branch, Binary(), rows, (rows.values[:, 0] > 0).astype(np.int8), epochs=2)
+    (tmp_path / "files").write_bytes(pickle.dumps((model.save(), rows)))
+    code = f"""
+import pickle, sys
+from foldboard.features.task import Binary
+from foldboard.models.adapters import mlp, two_branch
+files, rows = pickle.load(open({str(tmp_path / "files")!r}, "rb"))
+model = two_branch.Adapter(Binary(), {{}}, seed=0)
+model.check_settings()
+model.load(files)
+print(model.predict(rows).sum())
+assert not {{"tensorflow", "keras"}} & set(sys.modules)
+"""
+    assert float(in_new_process(code)) == model.predict(rows).sum()
+
+
+@both_nets
+def test_a_class_that_no_training_row_has_is_unlikely(net):
+    rows = normal_rows(600)
+    labels = 2 * (rows.values[:, 0] > 0).astype(np.int16)
+    assert fitted(net, Multiclass(3), rows, labels).predict(rows)[:, 1].mean() < 0.03

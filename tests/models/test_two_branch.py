@@ -35,7 +35,8 @@ def test_towers_come_near_the_true_probability_and_survive_saving():
     model, reloaded = (two_branch.Adapter(Binary(), {}, seed=0) for _ in "ab")
     model.fit(matrix, labels)
     predictions = model.predict(matrix)
-    assert model.members[0].output_shape == (None, 4)  # the prediction, and three towers' own
+    blocks = [each.block for each in model.fitted.inputs]
+    assert blocks == [(0, 1, 2, 3), (4, 5, 6, 7), None, None]  # three towers and a bridge
     assert roc_auc_score(labels, predictions) == pytest.approx(
         roc_auc_score(labels, truth), abs=0.003
     )
