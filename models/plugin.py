@@ -116,9 +116,8 @@ class Adapter(Model):
 
     def load(self, files: Files) -> None:
         self.estimator = self._unpickle(files[ESTIMATOR_FILE])
-        if FIT_FILE in files:
-            record = msgspec.json.decode(files[FIT_FILE], type=FitRecord)
-            self.form, self._classes = record.form, record.classes
+        record = msgspec.json.decode(files[FIT_FILE], type=FitRecord)
+        self.form, self._classes = record.form, record.classes
 
     @property
     def _stated_form(self) -> Any:

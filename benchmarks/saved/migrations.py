@@ -4,8 +4,13 @@ Files are migrated as they are read, and never changed. Old content is plain JSO
 its types no longer exist.
 """
 
+import io
+import json
+import re
+import zipfile
+from collections import Counter
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,6 +23,7 @@ from foldboard.features.kinds import AnyFormat, Category, Date, Letters, Number,
 from foldboard.features.matrix import BOTH, LEFT, RIGHT
 from foldboard.features.rows import Columns, EncoderName
 from foldboard.models.contract import Files
+from foldboard.models.nets import fitted, layers
 
 Json = dict[str, Any]
 
@@ -124,13 +130,20 @@ def _upgrade_member(member: Json, saved: Json) -> Json:
         "name": member["name"],
         "weight": member["weight"],
         "adapter": model["adapter"],
-        "code": model["code"],
+        "code": model["code"] and _upgrade_plug_in(model["code"]),
         "fits": [
             fit | {"settings": settings, "ranked": within_batch if ranks_seeds else None}
             for fit in member["fits"]
         ],
         "ranked": within_batch if saved["scale"] == "rank" else None,
     }
+
+
+def _upgrade_plug_in(code: Json) -> Json:
+    """Its pickles know its main file by a second name, plugin_NAME."""
+    source = code["sources"].get(f"{code['module']}.py")
+    alias = {} if source is None else {f"plugin_{code['module']}.py": source}
+    return code | {"sources": code["sources"] | alias}
 
 
 def _upgrade_schema(kinds: dict[str, str], manifest_format: int) -> Json:
@@ -165,7 +178,10 @@ def upgrade_fit(
     if manifest.function and manifest.function.added:
         encoders = encoders | manifest.function.added.encoders
     recipe = _upgrade_recipe(msgspec.json.decode(files["features.json"]), encoders)
-    return files | {"features.json": msgspec.json.encode(recipe)}
+    files = files | {"features.json": msgspec.json.encode(recipe)}
+    if member.code:
+        files["plugin.json"] = msgspec.json.encode({"form": recipe["form"], "classes": [0, 1]})
+    return _upgrade_net(files) if any(name.endswith(".keras") for name in files) else files
 
 
 def _upgrade_recipe(saved: Json, encoders: dict[str, EncoderName]) -> Json:
@@ -250,3 +266,97 @@ def _upgrade_category(category: Json, form: str) -> Json:
         "one_hot": form == "dense",
         "targets": [rate] if has_rate else [],
     }
+
+
+# Nets: formats 1 and 2 had a Keras file a member.
+
+# Keras files a layer's weights under its class's name in snake case.
+KERAS_WEIGHT_GROUPS = {
+    "Dense": "dense",
+    "EinsumDense": "einsum_dense",
+    "PReLU": "p_re_lu",
+    "BatchNormalization": "batch_normalization",
+}
+
+
+class _KerasLayer(NamedTuple):
+    kind: str
+    config: Json
+    reads: list[str]  # names of other layers
+    arguments: list[Any]
+    weights: list[np.ndarray]
+
+
+def _upgrade_net(files: Files) -> Files:
+    """The files with the members' Keras files replaced by one fitted net."""
+    names = sorted(name for name in files if name.endswith(".keras"))
+    members = [_translated(_keras_layers(files[name])) for name in names]
+    stacked = zip(*(member.weights for member in members), strict=True)
+    net = msgspec.structs.replace(
+        members[0],
+        weights=[b"".join(each) for each in stacked],
+        inverse_temperatures=[member.inverse_temperatures[0] for member in members],
+    )
+    others = {name: content for name, content in files.items() if name not in names}
+    return others | {fitted.FILE: msgspec.msgpack.encode(net)}
+
+
+def _keras_layers(content: bytes) -> dict[str, _KerasLayer]:
+    """A Keras file's layers by name, each after those that it reads."""
+    import h5py
+
+    archive, seen, found = zipfile.ZipFile(io.BytesIO(content)), Counter[str](), {}
+    with h5py.File(io.BytesIO(archive.read("model.weights.h5"))) as stored:
+        for layer in json.loads(archive.read("config.json"))["config"]["layers"]:
+            kind, calls, weights = layer["class_name"], layer["inbound_nodes"], []
+            if group := KERAS_WEIGHT_GROUPS.get(kind):
+                own = stored[f"layers/{group}{f'_{seen[kind]}' if seen[kind] else ''}/vars"]
+                weights = [own[number][()] for number in sorted(own)]
+                seen[kind] += 1
+            reads = re.findall(r'"keras_history": \["([^"]+)"', json.dumps(calls))
+            arguments = calls[0]["args"] if calls else []
+            found[layer["name"]] = _KerasLayer(kind, layer["config"], reads, arguments, weights)
+    return found
+
+
+def _translated(old: dict[str, _KerasLayer]) -> fitted.FittedNet:
+    """One member in today's layers."""
+    whole = next(name for name, layer in old.items() if layer.kind == "InputLayer")
+    width = old[whole].config["batch_shape"][1]
+    inputs: dict[str, fitted.Input] = {}
+    for name, layer in old.items():
+        if layer.kind == "GetItem":  # the branches stood side by side
+            cut = layer.arguments[1][1]["config"]
+            start, stop = cut["start"] or 0, cut["stop"] or width
+            inputs[name] = fitted.Input(stop - start, RIGHT if start else LEFT)
+    inputs = inputs or {whole: fitted.Input(width)}
+
+    net, weights, factor = layers.Builder(len(inputs)), [], 1.0
+    values = {name: number for number, name in enumerate(inputs)}
+    squared = {layer.reads[0] for layer in old.values() if layer.kind == "Square"}
+    for name, layer in old.items():
+        if name in values or name == whole:
+            continue
+        reads, own = [values[each] for each in layer.reads], layer.weights
+        new: layers.Layer | None = None  # None passes its input on
+        match layer.kind:
+            case "Dense":
+                kernel, bias = (*own, np.zeros(layer.config["units"]))[:2]
+                if (source := old[layer.reads[0]]).kind == "EinsumDense":  # a block's mask
+                    kernel = kernel * source.weights[0][:, None]
+                # A smooth |x| was four operations after a linear layer, of which Square was first.
+                activation = "smooth_abs" if name in squared else layer.config["activation"]
+                new, own = layers.Dense(len(bias), activation), [kernel, bias]
+            case "PReLU":
+                new = layers.PReLU()
+            case "BatchNormalization":
+                new = layers.BatchNormalisation()
+            case "Concatenate":
+                new = layers.Concatenate()
+            case "Add" if len(reads) > 1:
+                new = layers.Add()
+            case "Rescaling":
+                factor = layer.config["scale"]
+        values[name] = net.add(new, *reads) if new else reads[0]
+        weights += [each.astype("<f4").tobytes() for each in own] if new else []
+    return fitted.FittedNet(tuple(inputs.values()), net.nodes, weights, [factor])

@@ -1,7 +1,9 @@
 """A saved model, loaded once, that scores rows in the caller's process."""
 
+import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -47,7 +49,8 @@ class SavedModel:
     def __init__(self, run_folder: str | Path) -> None:
         self.folder = Path(run_folder).expanduser()
         self.manifest, written_format = storage.read_manifest(self.folder)
-        self._sharing = self._load_fits(written_format)
+        with _environment_restored():
+            self._sharing = self._load_fits(written_format)
 
     def __repr__(self) -> str:
         return f"<SavedModel {self.manifest.name!r} for {self.manifest.target.name!r}>"
@@ -160,6 +163,17 @@ def predict(
 ) -> pd.DataFrame:
     """Score rows with a run's saved model. To score more than once, `load` it."""
     return load(run_folder).predict(rows, labels=labels, encoding=encoding)
+
+
+@contextmanager
+def _environment_restored() -> Iterator[None]:
+    """scikit-learn and TensorFlow each set variables of their own when they are imported."""
+    before = set(os.environ)
+    try:
+        yield
+    finally:
+        for name in set(os.environ) - before:
+            os.environ.pop(name, None)
 
 
 def _failed(what: str, error: Exception) -> InputError:

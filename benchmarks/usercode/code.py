@@ -53,10 +53,7 @@ class Code(msgspec.Struct, frozen=True, dict=True):
 
     def unpickle(self, content: bytes) -> Any:
         """Load a pickle that may refer to the packed files."""
-        # Models saved in format 1 or 2 know the main file under this name.
-        alias = f"plugin_{self.module}"
-        aliases = {} if f"{alias}.py" in self.sources else {alias: self.module}
-        return Unpickler(content, Snapshot(self.sources), aliases).load()
+        return Unpickler(content, Snapshot(self.sources)).load()
 
     def mentions(self, name: str) -> bool:
         """Whether the code spells out this column's name."""

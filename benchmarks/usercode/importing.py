@@ -98,9 +98,9 @@ class Snapshot(InspectLoader):
 class Unpickler(pickle.Unpickler):
     """Finds the user's classes and functions in a snapshot, whatever their modules were called."""
 
-    def __init__(self, content: bytes, snapshot: Snapshot, aliases: Mapping[str, str]) -> None:
+    def __init__(self, content: bytes, snapshot: Snapshot) -> None:
         super().__init__(io.BytesIO(content))
-        self._snapshot, self._aliases = snapshot, aliases
+        self._snapshot = snapshot
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(self._in_snapshot(module), name)
@@ -113,7 +113,7 @@ class Unpickler(pickle.Unpickler):
 
     def _in_snapshot(self, module: str) -> str:
         users_name = module.partition(".")[2] if module.startswith(PREFIX) else module
-        return self._snapshot.private_name(self._aliases.get(users_name, users_name))
+        return self._snapshot.private_name(users_name)
 
 
 class _Finder:

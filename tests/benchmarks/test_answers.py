@@ -61,9 +61,10 @@ def test_segments_share_out_the_rows(column, count):
 
 
 def test_ablation_says_whether_extra_rows_help():
-    result = compare(mixed_table(60), **QUICK, extra=mixed_table(3000, seed=1), ablate=True)
-    assert len(result.predictions) == 60
-    assert result.ablation.set_index("group").loc["extra rows", "delta"] < 0
+    misleading = mixed_table(3000, seed=1).assign(y=lambda table: 1 - table["y"])
+    result = compare(mixed_table(), **QUICK, extra=misleading, ablate=True)
+    assert len(result.predictions) == 400
+    assert result.ablation.set_index("group").loc["extra rows", "verdict"] == "hurts"
 
 
 TUNABLE = """

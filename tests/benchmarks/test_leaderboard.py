@@ -189,8 +189,8 @@ def test_a_rows_name_changes_nothing():
 
 @pytest.mark.parametrize(("task", "metric"), [("multiclass", "logloss"), ("regression", "rmse")])
 def test_other_tasks_are_inferred_and_scored_as_scikit_learn_does(task, metric):
-    table = mixed_table(task=task)
-    result = compare(table, target="y", models=["logistic", "xgboost"], folds=2, ablate=True)
+    table = mixed_table(1000, task=task)
+    result = compare(table, target="y", models=["logistic", "xgboost"], folds=3, ablate=True)
     board, oof = read_json(result.folder / "leaderboard.json"), result.predictions
     assert (board["task"], board["metric"], result.problems) == (task, metric, [])
     assert oof["target"].tolist() == table["y"].tolist()

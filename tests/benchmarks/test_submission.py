@@ -22,6 +22,8 @@ from sklearn.preprocessing import OneHotEncoder
 from foldboard import InputError, compare, load, predict
 from foldboard.benchmarks.writeup import standin
 
+pytestmark = pytest.mark.filterwarnings("ignore:The table to score")
+
 QUICK = {"target": "y", "models": "logistic", "folds": 2, "jobs": 1, "out": "run"}
 TWO = ["logistic", "lightgbm(rounds=20)"]
 

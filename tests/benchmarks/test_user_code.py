@@ -1,7 +1,6 @@
 """Packing and importing users' code, and their feature functions and transformers."""
 
 import importlib
-import pickle
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -72,11 +71,6 @@ def test_a_pickle_loads_from_the_saved_code_alone():
     importing.forget_all()
     assert saved.unpickle(content).answer() == 22
     assert repr(saved) == repr(code) != repr(Code.of("a/models.py:Model"))
-
-
-def test_a_pickle_of_a_released_version_finds_its_class():
-    content = b"cplugin_models\nModel\n(I3\ntR" + pickle.STOP  # Model(3)
-    assert project("a", 10).unpickle(content).answer() == 33
 
 
 def test_a_traceback_shows_the_users_line():
