@@ -1,9 +1,10 @@
 """The labels as features learn from them, whatever the task, and the folds for cross-fitting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from foldboard.features.folds import stratified_folds
 from foldboard.features.rows import TrainingRows
@@ -11,6 +12,7 @@ from foldboard.features.scaling import NumberEncoding
 from foldboard.features.task import Task
 
 CROSS_FITTING_FOLDS = 10  # a training row's statistics then rest on nearly as much as a new row's
+RANDOM_ORDER_FOLDS = 20  # only the first of them has no earlier rows to learn from
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,19 @@ class Targets:
         if self.times is None:
             return stratified_folds(np.zeros(rows, np.int8), self.fold_count, 0, self.groups)
         return np.searchsorted(np.sort(self.times), self.times) * self.fold_count // rows
+
+    def in_random_order(self, seed: int) -> "Targets":
+        """The same with random times, unless it has real ones: CatBoost's ordered statistics.
+
+        From a level's out-of-fold mean, trees can work out the fold's own labels. From the mean of
+        earlier rows they cannot (Prokhorenkova and others, arXiv 1706.09516).
+        """
+        if self.times is not None:
+            return self
+        times = np.random.default_rng(seed).permutation(len(self.labels))
+        if self.groups is not None:
+            times = times[pd.factorize(self.groups)[0]]
+        return replace(self, times=times, fold_count=RANDOM_ORDER_FOLDS)
 
     def out_of_fold_sums(self, codes: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """[rows]: the weight, or count, of the rows with the same code that a row may learn from.

@@ -32,9 +32,9 @@ class Subsets(msgspec.Struct, frozen=True, dict=True):
 
     members: list[list[int]]
     bin_edges: list[list[float]]  # [columns, BINS - 1]
-    statistics: list[str]  # the names of what a cell holds
+    outputs: int = 0
     cells: bytes = b""  # [cells], sorted little-endian uint64
-    means: bytes = b""  # [statistics, cells], little-endian float16
+    means: bytes = b""  # [outputs, cells], little-endian float16
 
     @classmethod
     def fit(
@@ -55,21 +55,21 @@ class Subsets(msgspec.Struct, frozen=True, dict=True):
             edges[i] = np.nanquantile(x[i], np.arange(1, BINS) / BINS, method="lower")
         tokens = _tokens(x, edges)
         members = _best(_drawn(importance, numbers, binned), tokens, errors)
+        if not members:
+            return cls([], []), []
 
         values = targets.values[: len(errors)]
-        averaged = np.vstack([values - values.mean(axis=1, keepdims=True), errors])
-        statistics = [f"{kind} {i + 1}" for kind in ("mean", "error") for i in range(len(errors))]
-        if not members:
-            return cls([], [], []), []
-        cells, means, cross_fitted = zip(
-            *(_cell_means(tokens[subset].sum(axis=0), averaged, targets) for subset in members),
-            strict=True,
-        )
+        centred = values - values.mean(axis=1, keepdims=True)
+        encoded = [
+            _cell_means(tokens[subset].sum(axis=0), centred, targets.in_random_order(seed))
+            for seed, subset in enumerate(members)
+        ]
+        cells, means, cross_fitted = zip(*encoded, strict=True)
         order = np.argsort(np.concatenate(cells))
         fitted = cls(
             members,
             edges.tolist(),
-            statistics,
+            len(centred),
             np.concatenate(cells)[order].astype("<u8").tobytes(),
             np.hstack(means)[:, order].astype("<f2").tobytes(),
         )
@@ -78,10 +78,10 @@ class Subsets(msgspec.Struct, frozen=True, dict=True):
     def names(self, columns: list[str]) -> list[str]:
         known = [*columns, *(f"{column} bin" for column in columns)]
         subsets = [", ".join(known[i] for i in subset) for subset in self.members]
-        return [f"[{subset}] {statistic}" for statistic in self.statistics for subset in subsets]
+        return [f"[{subset}] mean {i + 1}" for i in range(self.outputs) for subset in subsets]
 
     def transform(self, x: np.ndarray) -> list[np.ndarray]:
-        """Blocks of [subsets, rows], one a statistic; 0 for a cell that training lacked."""
+        """Blocks of [subsets, rows], one an output; 0 for a cell that training lacked."""
         if not self.members:
             return []
         edges, membership, cells, means = self._tables
@@ -94,7 +94,7 @@ class Subsets(msgspec.Struct, frozen=True, dict=True):
         membership = np.zeros((len(self.members), 2 * len(self.bin_edges)), np.uint64)
         for row, subset in zip(membership, self.members, strict=True):
             row[subset] = 1
-        means = np.frombuffer(self.means, "<f2").reshape(len(self.statistics), -1)
+        means = np.frombuffer(self.means, "<f2").reshape(self.outputs, -1)
         cells = np.frombuffer(self.cells, "<u8").copy()  # aligned, or every search would copy it
         return np.array(self.bin_edges, np.float32), membership, cells, means.astype(np.float32)
 
@@ -146,11 +146,11 @@ def _best(subsets: list[list[int]], tokens: np.ndarray, errors: np.ndarray) -> l
 
 
 def _cell_means(
-    keys: np.ndarray, averaged: np.ndarray, targets: Targets
+    keys: np.ndarray, centred: np.ndarray, targets: Targets
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The cells, their shrunk means [statistics, cells], and each row's own [statistics, rows]."""
+    """The cells, their shrunk means [outputs, cells], and each row's own [outputs, rows]."""
     codes, cells = pd.factorize(keys)
-    sums = np.array([np.bincount(codes, values) for values in averaged])
-    out_of_fold = np.array([targets.out_of_fold_sums(codes, values) for values in averaged])
+    sums = np.array([np.bincount(codes, values) for values in centred])
+    out_of_fold = np.array([targets.out_of_fold_sums(codes, values) for values in centred])
     cross_fitted = out_of_fold / (targets.out_of_fold_sums(codes) + PRIOR_ROWS)
     return cells, sums / (np.bincount(codes) + PRIOR_ROWS), cross_fitted.astype(np.float32)
