@@ -11,22 +11,27 @@ from foldboard.models.bagging import by_size
 # slowly, on few columns a tree. Large ones are short of time, and not of rows.
 SIZES = (100, 1000, 10_000, 50_000, 160_000, 700_000)
 RATES = (0.06, 0.045, 0.065, 0.1, 0.35, 0.35)
-ROUNDS = (400, 700, 700, 600, 125, 135)
+ROUNDS = (400, 700, 700, 600, 120, 135)
 PATIENCE = (35, 35, 25, 20, 15, 15)
-LEAVES = (4, 8, 32, 48, 128, 255)
+LEAVES = (4, 8, 36, 48, 128, 255)
 DEPTHS = (2, 4, 6, 7, 8, 10)
 LEAF_ROWS = (3, 10, 15, 20, 20, 50)
 L2_PENALTIES = (1, 1, 1, 2, 8, 15)  # they keep a high rate from overshooting in small leaves
 COLUMN_SHARES = (0.3, 0.3, 0.4, 0.4, 1, 1)
-CLASS_BINS = (127, 127, 255, 255, 63, 63)
+BINS = (127, 127, 255, 255, 255, 255)
 
+# A number says more about each row than a class does, and so carries finer trees.
+NUMBER_LEAVES = (4, 10, 72, 100, 160, 255)
+NUMBER_LEAF_ROWS = (3, 6, 6, 8, 20, 50)
 NUMBER_BINS = 255  # a number's error shows every step of a coarse grid
 NUMBER_PACE = 100_000  # rows: a number is never learnt in longer steps than at this size
 NUMBER_COLUMN_SHARE = 0.6  # at least
 FEWEST_COLUMNS, MOST_COLUMNS = 4, 100  # that a tree sees
-WIDE_FEATURES = 200  # every split scans every bin of every feature, so wider tables get fewer bins
+# Every split scans every bin of every feature, so wide and large tables share out a total.
 FEWEST_BINS = 31
-BINS_PER_ROW = 4  # on a wide table, over all features
+WIDE_FEATURES = 200
+WIDE_BINS_PER_ROW = 4
+TOTAL_BINS = {50_000: 50_000, 160_000: 1400, 700_000: 2100}  # by training rows
 BINNING_ROWS = 50_000  # enough to place the bins
 MOST_MEMBERS = 3
 BAGGED_ROWS = 75_000  # at most, members times rows times trees a round
@@ -59,11 +64,9 @@ def boosting_plan(task: Task, rows: int, features: int) -> Plan:
 
     # A round grows a tree for each class, so many classes take a larger table's pace.
     pace = rows * max(1, task.outputs // 2) if task.has_classes else min(rows, NUMBER_PACE)
+    tree_rows = 2 * rows // max(2, task.outputs)  # a class's own rows, and as many others
     share = at(COLUMN_SHARES) if task.has_classes else max(at(COLUMN_SHARES), NUMBER_COLUMN_SHARE)
     columns = min(max(share * features, FEWEST_COLUMNS), MOST_COLUMNS)
-    bins = at(CLASS_BINS, pace) if task.has_classes else NUMBER_BINS
-    if features > WIDE_FEATURES:
-        bins = np.clip(BINS_PER_ROW * rows / features, FEWEST_BINS, bins)
     return Plan(
         rate=at(RATES, pace),
         rounds=round(at(ROUNDS, pace)),
@@ -71,10 +74,17 @@ def boosting_plan(task: Task, rows: int, features: int) -> Plan:
         members=MOST_MEMBERS,
         bagged_rows=BAGGED_ROWS // task.outputs,
         enough_rounds=ENOUGH_CELLS / (rows * features * task.outputs),
-        leaves=round(at(LEAVES, 2 * rows // max(2, task.outputs))),
-        depth=round(at(DEPTHS, 2 * rows // max(2, task.outputs))),
-        leaf_rows=round(at(LEAF_ROWS)),
+        leaves=round(at(LEAVES if task.has_classes else NUMBER_LEAVES, tree_rows)),
+        depth=round(at(DEPTHS, tree_rows)),
+        leaf_rows=round(at(LEAF_ROWS if task.has_classes else NUMBER_LEAF_ROWS)),
         l2_penalty=at(L2_PENALTIES, pace),
         column_share=min(1, columns / features),
-        bins=round(bins),
+        bins=_bins(rows, features, pace, most=at(BINS) if task.has_classes else NUMBER_BINS),
     )
+
+
+def _bins(rows: int, features: int, pace: int, *, most: float) -> int:
+    total = by_size(pace, TOTAL_BINS)
+    if features > WIDE_FEATURES:
+        total = min(total, WIDE_BINS_PER_ROW * rows)
+    return round(float(np.clip(total / features, FEWEST_BINS, most)))

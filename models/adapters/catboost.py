@@ -24,7 +24,7 @@ MOST_ROWS, MOST_CELLS = 60_000, 1_300_000  # of a table on which it joins `all`
 # A million take about 10 ms, so a fit gets half a second on small tables and three on larger ones.
 FIXED_CELLS = 50_000
 WORK = {800: 5e7, 5000: 1.3e8, 24_000: 3.3e8}  # by training rows
-WORK_BEFORE_LAST_MEMBER = 0.5  # the share of it after which no other member starts
+WORK_BEFORE_LAST_MEMBER = 0.6  # the share of it after which no other member starts
 FEWEST_ROUNDS, MOST_ROUNDS = 200, 600
 RATE_TIMES_ROUNDS = 45  # fewer rounds take longer steps
 DEPTHS = {300: 3, 1000: 4, 8000: 6}  # by training rows

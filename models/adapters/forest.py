@@ -18,7 +18,7 @@ NAME = "forest"
 TREES_FILE, SCALES_FILE = "trees.npz", "scales.json"
 
 MOST_ROWS, MOST_CELLS = 70_000, 2_500_000  # of a table on which it joins `all`
-TREES = {1000: 200, 30_000: 60}  # by training rows
+TREES = {1000: 250, 30_000: 60}  # by training rows
 LEAF_ROWS = 2
 COLUMN_SHARE, FEWEST_COLUMNS = 0.33, 4  # that a split chooses from
 QUANTILES = 17

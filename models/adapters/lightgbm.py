@@ -1,20 +1,23 @@
 """LightGBM, with leaves and rate set by the table's size."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from foldboard.features.matrix import LEFT, RIGHT, Matrix
-from foldboard.models.bagging import Split
+from foldboard.models.bagging import Split, by_size
 from foldboard.models.boosting import Boosted, Training
-from foldboard.models.boosting_plan import BINNING_ROWS
+from foldboard.models.boosting_plan import BINNING_ROWS, Plan
 from foldboard.models.contract import Description, SearchSpace, TableSize
 from foldboard.models.library_settings import LIGHTGBM_REFUSED, check_lightgbm, lightgbm_names
 
 if TYPE_CHECKING:
     from lightgbm import Booster
 
+# Of the plan's rounds, by training rows: on a large table a round costs more than XGBoost's.
+ROUND_SHARES = {50_000: 1, 160_000: 0.8, 700_000: 0.67}
 GOSS_SHARES = {"top_rate", "other_rate"}
 ROW_SHARES = {"bagging_fraction", "pos_bagging_fraction", "neg_bagging_fraction"}
 SQUARED_ERROR = ("regression", "regression_l2", "l2", "mse", "mean_squared_error", "rmse")
@@ -58,6 +61,10 @@ class Adapter(Boosted["Booster"]):
 
     def main_names(self) -> dict[str, str]:
         return lightgbm_names()
+
+    def plan(self, rows: Matrix) -> Plan:
+        plan = super().plan(rows)
+        return replace(plan, rounds=round(plan.rounds * by_size(len(rows.values), ROUND_SHARES)))
 
     def parameters(self, training: Training) -> dict[str, Any]:
         """Our defaults under the user's settings, as the library takes them."""
