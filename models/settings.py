@@ -122,6 +122,7 @@ def _made_up_rows(task: Task) -> tuple[Matrix, np.ndarray]:
     count = REHEARSAL_ROWS * task.outputs
     values = np.random.default_rng(0).random((count, 3), np.float32)
     values[:, 2] = np.arange(count) % 3
+    labels: np.ndarray
     if isinstance(task, Regression):
         labels = 1 + values[:, 0].astype(np.float64)
     else:

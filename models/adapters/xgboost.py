@@ -102,6 +102,7 @@ class Adapter(Boosted["Booster"]):
 
         def train(split: Split, seed: int) -> tuple["Booster", int]:
             fit, stop = split
+            table: xgb.DMatrix
             if method == "hist":
                 table = xgb.QuantileDMatrix(**part(fit), max_bin=bins, ref=grid)
             else:
