@@ -11,7 +11,7 @@ from foldboard.models.nets.layers import Backend, Nodes, forward, weights_of
 from foldboard.models.scaling import TargetScale
 
 FILE = "net.msgpack"
-CACHED_ROWS = 512  # rows times members in one pass, so that a layer's values stay in the cache
+CACHED_ROWS = 256  # rows times members in one pass, so that a layer's values stay in the cache
 
 
 class Input(msgspec.Struct, frozen=True):

@@ -19,13 +19,14 @@ from foldboard.models.scaling import TargetScale
 LIBRARIES = ("keras", "tensorflow")
 IMPORTS = ("foldboard.models.nets.trainer",)
 
-MOST_MEMBERS = 10  # nets differ more from seed to seed than trees, and cost less
+# By the table's rows. The fewer the rows, the more that nets differ from seed to seed.
+MOST_MEMBERS = {3000: 10, 24_000: 3}
 TRIAL_MEMBERS = 3
-BAGGED_ROWS = 90_000  # at most, members times rows
+BAGGED_ROWS = 150_000  # at most, members times rows
 
 # The defaults that both nets share, by the table's rows.
-# Batches are rounded to a power of two. Half of these sizes were slower and no more accurate.
-BATCHES = {2000: 64, 3000: 256, 12_800: 256, 51_200: 1024}
+# Batches are rounded to a power of two. From 8,000 rows, smaller ones were no more accurate.
+BATCHES = {2000: 64, 8000: 256, 12_800: 256, 51_200: 1024}
 AVERAGING = {30_000: 0.6, 100_000: 0}  # a large table's few epochs are too far apart to average
 # A few rows of numbers or of several classes take more passes to fit than a yes or no does.
 LONGER_UNLESS_BINARY = {1000: 3, 4000: 1}
@@ -102,7 +103,7 @@ class Net(Model):
     def _splits(self, rows: Matrix, labels: np.ndarray, plan: Plan) -> list[Split]:
         if plan.published:
             return [(np.arange(len(labels)), np.arange(0))]
-        most = TRIAL_MEMBERS if self.trial else MOST_MEMBERS
+        most = TRIAL_MEMBERS if self.trial else round(by_size(len(labels), MOST_MEMBERS))
         return member_splits(
             self.task, rows, labels, seed=self.seed, most_members=most, bagged_rows=BAGGED_ROWS
         )
