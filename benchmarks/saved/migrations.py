@@ -345,7 +345,7 @@ def _translated(old: dict[str, _KerasLayer]) -> fitted.FittedNet:
                 if (source := old[layer.reads[0]]).kind == "EinsumDense":  # a block's mask
                     kernel = kernel * source.weights[0][:, None]
                 # A smooth |x| was four operations after a linear layer, of which Square was first.
-                activation = "smooth_abs" if name in squared else layer.config["activation"]
+                activation: Any = "smooth_abs" if name in squared else layer.config["activation"]
                 new, own = layers.Dense(len(bias), activation), [kernel, bias]
             case "PReLU":
                 new = layers.PReLU()

@@ -7,7 +7,7 @@ from foldboard.features.rows import Values
 
 ORIGIN = np.datetime64("2000-01-01")
 ORIGIN_WEEKDAY = 5  # a Saturday; Monday is 0
-MONTH, DAY, HOUR = (np.timedelta64(1, unit) for unit in "MDh")
+MONTH, DAY, HOUR = np.timedelta64(1, "M"), np.timedelta64(1, "D"), np.timedelta64(1, "h")
 
 
 class DateEncoder(Encoder, frozen=True, tag="date"):

@@ -46,7 +46,7 @@ class Category(Format, frozen=True, tag="category"):
             level = level_of(text_of(value))
             if (loose := _loose(level)) is not None:
                 alike[loose].add(level)
-        single = ((loose, *levels) for loose, levels in alike.items() if len(levels) == 1)
+        single = ((loose, min(levels)) for loose, levels in alike.items() if len(levels) == 1)
         return cls(spellings=dict(islice(single, MOST_SPELLINGS)))
 
     def read(self, cells: Cells) -> tuple[pd.Categorical, int]:
