@@ -21,6 +21,9 @@ MOST_ROWS, MOST_CELLS = 70_000, 2_500_000  # of a table on which it joins `all`
 TREES = {1000: 250, 30_000: 60}  # by training rows
 LEAF_ROWS = 2
 COLUMN_SHARE, FEWEST_COLUMNS = 0.33, 4  # that a split chooses from
+# A number carries finer trees, as far as the table's size lets them stay small and quick.
+NUMBER_COLUMNS = 8
+NUMBER_LEAF_ROWS = {10_000: 1, 30_000: 2}  # by training rows
 QUANTILES = 17
 MISSING_RANK = -2  # a gap below the ranks, for a random threshold to fall in
 REFUSED = {
@@ -112,10 +115,14 @@ class Adapter(Model):
         require_class_weight(NAME, self.task, given.get("class_weight"))
         seed = given.pop("random_state", None) or 0
         require_whole(NAME, "random_state", seed, least=0)
+        if self.task.has_classes:
+            fewest_columns, leaf_rows = FEWEST_COLUMNS, LEAF_ROWS
+        else:
+            fewest_columns, leaf_rows = NUMBER_COLUMNS, round(by_size(rows, NUMBER_LEAF_ROWS))
         defaults = {
             "n_estimators": round(by_size(rows, TREES)),
-            "max_features": min(features, max(FEWEST_COLUMNS, round(COLUMN_SHARE * features))),
-            "min_samples_leaf": LEAF_ROWS,
+            "max_features": min(features, max(fewest_columns, round(COLUMN_SHARE * features))),
+            "min_samples_leaf": leaf_rows,
             "bootstrap": "max_samples" in given,
             "random_state": self.seed + seed,
         }
