@@ -12,6 +12,8 @@ from foldboard.models.contract import TableSize
 
 MOST_ROWS, MOST_CELLS = 60_000, 2_500_000  # of a table on which it joins `all`
 BINS = 63  # the added inputs are many, and much alike
+SMALL_ROWS = 10_000  # training rows; below, a slower fit costs a second or two
+SMALL_MEMBERS = 5
 
 
 def too_costly(size: TableSize) -> str | None:
@@ -27,9 +29,14 @@ class Adapter(lightgbm.Adapter):
 
     def plan(self, rows: Matrix) -> Plan:
         plan = super().plan(rows)
-        return replace(plan, bins=min(plan.bins, BINS))
+        plan = replace(plan, bins=min(plan.bins, BINS))
+        if self.task.has_classes or len(rows.values) > SMALL_ROWS:
+            return plan
+        # Random thresholds fit a number more smoothly, given smaller leaves and more rounds.
+        leaf_rows = max(2, plan.leaf_rows // 2)
+        return replace(plan, members=SMALL_MEMBERS, rounds=2 * plan.rounds, leaf_rows=leaf_rows)
 
     def parameters(self, training: Training) -> dict[str, Any]:
-        # Random thresholds keep noisy class labels from being overfitted with so many inputs.
-        # For a number they were no better, and needed more rounds.
-        return {"extra_trees": self.task.has_classes} | super().parameters(training)
+        # Random thresholds overfit so many inputs less; a large regression was only slower.
+        is_random = self.task.has_classes or len(training.labels) <= SMALL_ROWS
+        return {"extra_trees": is_random} | super().parameters(training)
