@@ -27,6 +27,7 @@ from foldboard.models.settings import (
 Booster = TypeVar("Booster")
 
 REHEARSAL_ROUNDS = 2
+REFIT_ROUNDS = 1.1  # times the stopped members' rounds: more rows bear a few more
 MOST_SLOWDOWN = 10  # times the default rounds, for a lower learning rate
 SCALE_FILE = "scale.json"
 
@@ -147,7 +148,8 @@ class Boosted(Model, Generic[Booster]):
         weights = _row_weights(labels, given.get("class_weight"))
         passed_on = {name: value for name, value in given.items() if name not in OWN_SETTINGS}
         standardised = self.scale.standardise(labels)
-        train = self.trainer(Training(rows, standardised, weights, objective, plan, passed_on))
+        training = Training(rows, standardised, weights, objective, plan, passed_on)
+        train = self.trainer(training)
 
         seed = self.seed + given.get("seed", 0)  # added, so that `--seeds` still gives new fits
         splits = member_splits(
@@ -165,6 +167,12 @@ class Boosted(Model, Generic[Booster]):
             all_rounds += rounds
             if all_rounds > plan.enough_rounds:
                 break
+        if plan.refits and not self.trial:
+            rounds = round(REFIT_ROUNDS * all_rounds / len(self.members))
+            train = self.trainer(replace(training, plan=replace(plan, rounds=rounds, patience=0)))
+            everything = np.arange(len(labels)), splits[0][1]
+            first = seed + len(self.members)
+            self.members += [train(everything, first + i)[0] for i in range(plan.refits)]
 
 
 def _loss(task: Task) -> str:
@@ -186,7 +194,7 @@ def _overridden(plan: Plan, given: Settings) -> Plan:
     )
     if "members" in given:
         return replace(
-            plan, members=given["members"], bagged_rows=sys.maxsize, enough_rounds=np.inf
+            plan, members=given["members"], refits=0, bagged_rows=sys.maxsize, enough_rounds=np.inf
         )
     return plan
 

@@ -54,6 +54,7 @@ class Plan:
     l2_penalty: float
     column_share: float
     bins: int
+    refits: int = 0  # further members on all training rows, for the others' mean number of rounds
 
 
 def boosting_plan(task: Task, rows: int, features: int) -> Plan:

@@ -113,6 +113,8 @@ class Splitter:
                 f"rows with the same {entity.name} share a label, and your folds part them; "
                 f"the scores hold only for a known {entity.name}"
             )
+        if repeats is not None and splitting.purge(split.folds, [repeats]) is not None:
+            repeats = None  # the user's folds part equal rows, so inner splits do as they do
         return Folding(
             split, notes, groups, repeats, joined(groups, copied), copied, None, self.roles.group
         )

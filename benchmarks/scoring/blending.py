@@ -5,7 +5,9 @@ import numpy as np
 from foldboard.benchmarks.scoring.scorer import Scorer
 from foldboard.features.task import Binary, Multiclass, Regression, Task
 
-PULL_TO_EQUAL = 20  # in log likelihood: it decides on a hundred rows, and not on a million
+# In log likelihood: it decides on a hundred rows, and not on a million. On 15 public tables, 2 to 7
+# did best, and 60 cost 1% of the error.
+PULL_TO_EQUAL = 7
 MOST_STEPS = 30
 SMALLEST_STEP = 1e-3  # in a weight
 NO_VOTES = 1e-3  # stands for a class's probability of 0: half a vote in a forest of 500 trees

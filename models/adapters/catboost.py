@@ -29,6 +29,7 @@ FEWEST_ROUNDS, MOST_ROUNDS = 200, 600
 RATE_TIMES_ROUNDS = 45  # fewer rounds take longer steps
 DEPTHS = {300: 3, 1000: 4, 8000: 6}  # by training rows
 PATIENCE = 30
+REFITS, REFITTED_ROWS = 2, 10_000  # a small table misses the rows that a member stops on
 BORDERS = {1000: 63, 10_000: 254}  # by training rows
 COLUMN_SHARE, FEWEST_COLUMNS = 0.3, 12  # that a split chooses from
 # Target statistics, and above all those of combined categories, are most of CatBoost's time.
@@ -87,6 +88,7 @@ class Adapter(Boosted["CatBoost"]):
             rounds=rounds,
             enough_rounds=WORK_BEFORE_LAST_MEMBER * affordable,
             patience=PATIENCE,
+            refits=REFITS if count < REFITTED_ROWS else 0,
             depth=round(by_size(count, DEPTHS)),
             column_share=min(1, max(COLUMN_SHARE, FEWEST_COLUMNS / len(rows.names))),
             bins=round(by_size(count, BORDERS)),

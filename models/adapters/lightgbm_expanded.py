@@ -14,6 +14,7 @@ MOST_ROWS, MOST_CELLS = 60_000, 2_500_000  # of a table on which it joins `all`
 BINS = 63  # the added inputs are many, and much alike
 SMALL_ROWS = 10_000  # training rows; below, a slower fit costs a second or two
 SMALL_MEMBERS = 5
+REFITS = 1  # three gained no more than 0.3% on public tables, in twice the time
 
 
 def too_costly(size: TableSize) -> str | None:
@@ -29,7 +30,7 @@ class Adapter(lightgbm.Adapter):
 
     def plan(self, rows: Matrix) -> Plan:
         plan = super().plan(rows)
-        plan = replace(plan, bins=min(plan.bins, BINS))
+        plan = replace(plan, bins=min(plan.bins, BINS), refits=REFITS)
         if self.task.has_classes or len(rows.values) > SMALL_ROWS:
             return plan
         # Random thresholds fit a number more smoothly, given smaller leaves and more rounds.
