@@ -38,7 +38,7 @@ PRESETS = {preset.name: preset for preset in (Preset(), WRITEUP)}
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedDataset:
     """A dataset as models are trained on it: for the metric, and with the user's features."""
 
     dataset: Dataset
@@ -50,13 +50,13 @@ class Prepared:
 @dataclass(frozen=True)
 class Session:
     sources: Sources
-    prepared: Prepared
+    prepared: PreparedDataset
     experiment: Experiment
     heading: Heading
     folder: RunFolder
     note: Callable[[str], None]
     # The same on all rows, where this run compares on a sample of them.
-    on_all_rows: Callable[[], tuple[Prepared, Experiment]]
+    on_all_rows: Callable[[], tuple[PreparedDataset, Experiment]]
 
 
 @contextmanager
@@ -73,7 +73,7 @@ def open_session(
         )
     has_plug_in = any(entry.model.code for entry in entries)
 
-    def prepare(dataset: Dataset) -> Prepared:
+    def prepare(dataset: Dataset) -> PreparedDataset:
         return _prepare(dataset, options, keep_as_typed=has_plug_in)
 
     prepared = prepare(
@@ -96,7 +96,7 @@ def open_session(
         messages.account(data, settings, dataset.table.task.name)
         folder = stack.enter_context(places.claim(options.out, data, writes, messages.note))
 
-        def experiment_on(prepared: Prepared) -> Experiment:
+        def experiment_on(prepared: PreparedDataset) -> Experiment:
             table = prepared.dataset.table
             runner = Runner(
                 Store(folder, table), lambda: _open_pool(table, folder, options), messages.progress
@@ -109,7 +109,7 @@ def open_session(
 
         experiment = experiment_on(prepared)
 
-        def on_all_rows() -> tuple[Prepared, Experiment]:
+        def on_all_rows() -> tuple[PreparedDataset, Experiment]:
             if (whole := dataset.whole()) is None:
                 return prepared, experiment
             experiment.runner.close()
@@ -119,19 +119,19 @@ def open_session(
         yield Session(sources, prepared, experiment, heading, folder, messages.note, on_all_rows)
 
 
-def _prepare(dataset: Dataset, options: Options, *, keep_as_typed: bool) -> Prepared:
+def _prepare(dataset: Dataset, options: Options, *, keep_as_typed: bool) -> PreparedDataset:
     table = dataset.table
     metric = metric_for(table.task, options.metric)
     task = metric.training_task(table.task, table.labels)
     target = msgspec.structs.replace(dataset.target, task=task)
     dataset = replace(dataset, table=replace(table, task=task), target=target)
     if options.feature_function is None:
-        return Prepared(dataset, metric, None, {})
+        return PreparedDataset(dataset, metric, None, {})
 
     dataset, function, added_kinds = with_own_features(dataset, options.feature_function)
     if function.added is not None and not keep_as_typed:  # no job will read it
         dataset = replace(dataset, table=replace(dataset.table, as_typed=None, test_as_typed=None))
-    return Prepared(dataset, metric, function, added_kinds)
+    return PreparedDataset(dataset, metric, function, added_kinds)
 
 
 def _scorer(dataset: Dataset, metric: Metric, margin: float | None) -> Scorer:
@@ -147,7 +147,7 @@ def _scorer(dataset: Dataset, metric: Metric, margin: float | None) -> Scorer:
     )
 
 
-def _feature_plan(prepared: Prepared, preset: Preset) -> FeaturePlan:
+def _feature_plan(prepared: PreparedDataset, preset: Preset) -> FeaturePlan:
     dataset, function = prepared.dataset, prepared.function
     features = FeatureSet(dataset.features, standardise=preset.standardises)
     if dataset.features == "raw" and writeup.applies_to(dataset.table.rows.columns):

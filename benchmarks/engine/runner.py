@@ -7,7 +7,7 @@ from typing import Any
 
 from foldboard.benchmarks.engine.jobs import Failure, Inspect, Job, Outcome
 from foldboard.benchmarks.engine.pool import Pool
-from foldboard.benchmarks.engine.schedule import NETS_SLOT, Schedule, Task
+from foldboard.benchmarks.engine.schedule import NETS_SLOT, Pending, Schedule
 from foldboard.benchmarks.engine.store import Store
 from foldboard.benchmarks.engine.worker import Loaded
 
@@ -24,22 +24,22 @@ class Batch:
     def __init__(self, jobs: Sequence[Job], store: Store) -> None:
         self._store = store
         self.results: dict[str, Outcome | Failure] = {}
-        self.waiting: dict[str, Task] = {}  # not started yet
+        self.waiting: dict[str, Pending] = {}  # not started yet
         self.keys = [self._add(job) for job in jobs]
-        for task in self.waiting.values():
-            for need in self.waiting.keys() & task.needs:
-                self.waiting[need].dependents.append(task)
-                task.unmet += 1
+        for pending in self.waiting.values():
+            for need in self.waiting.keys() & pending.needs:
+                self.waiting[need].dependents.append(pending)
+                pending.unmet += 1
         self.total = len(self.waiting)
-        self.unfinished = Counter(task.kind for task in self.waiting.values())
+        self.unfinished = Counter(pending.kind for pending in self.waiting.values())
 
-    def settle(self, task: Task, result: Outcome | Failure) -> list[Task]:
-        """Record a result, and return the tasks that it makes ready. A failure is passed on."""
-        self.waiting.pop(task.key, None)
-        self.results[task.key] = result
-        self.unfinished[task.kind] -= 1
+    def settle(self, pending: Pending, result: Outcome | Failure) -> list[Pending]:
+        """Record a result, and return the jobs that it makes ready. A failure is passed on."""
+        self.waiting.pop(pending.key, None)
+        self.results[pending.key] = result
+        self.unfinished[pending.kind] -= 1
         ready = []
-        for dependent in task.dependents:
+        for dependent in pending.dependents:
             dependent.unmet -= 1
             if dependent.key not in self.waiting:
                 continue
@@ -49,8 +49,8 @@ class Batch:
                 ready.append(dependent)
         return ready
 
-    def needed_by(self, task: Task) -> list[Outcome]:
-        results = (self.results[key] for key in task.needs)
+    def needed_by(self, pending: Pending) -> list[Outcome]:
+        results = (self.results[key] for key in pending.needs)
         return [result for result in results if isinstance(result, Outcome)]
 
     def _add(self, job: Job) -> str:
@@ -61,7 +61,7 @@ class Batch:
             self.results[key] = stored
         else:
             self.results.pop(key, None)  # it lacks the files
-            self.waiting[key] = Task(key, job, [self._add(needed) for needed in job.needs])
+            self.waiting[key] = Pending(key, job, [self._add(needed) for needed in job.needs])
         return key
 
     def _covers(self, key: str, job: Job) -> bool:
@@ -82,8 +82,8 @@ class Runner:
         self.trained = 0
         self._pool: Pool | None = None
         self._schedule = Schedule()
-        # What each busy slot is doing: a task or, for None, preparing. That may outlast a batch.
-        self._busy: dict[int, tuple[Future[Any], Task | None]] = {}
+        # What each busy slot is doing: a job or, for None, preparing. That may outlast a batch.
+        self._busy: dict[int, tuple[Future[Any], Pending | None]] = {}
         self._prepared: dict[int, tuple[str, ...]] = {}  # the imports that each slot last got
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome | Failure]:
@@ -108,9 +108,9 @@ class Runner:
         return pool
 
     def _train(self, batch: Batch, pool: Pool) -> None:
-        for task in batch.waiting.values():
-            if not task.unmet:
-                self._schedule.add(task)
+        for pending in batch.waiting.values():
+            if not pending.unmet:
+                self._schedule.add(pending)
         self._load_nets_early(batch, pool)
         while left := batch.unfinished.total():
             self._fill_free_slots(batch, pool)
@@ -122,7 +122,7 @@ class Runner:
 
     def _load_nets_early(self, batch: Batch, pool: Pool) -> None:
         """Have one worker import TensorFlow while the others find what the nets wait for."""
-        net = next((task for task in batch.waiting.values() if task.net), None)
+        net = next((pending for pending in batch.waiting.values() if pending.net), None)
         if net and NETS_SLOT not in self._busy and not self._is_ready(pool, NETS_SLOT, net):
             self._prepare(pool, NETS_SLOT, net)
 
@@ -134,25 +134,25 @@ class Runner:
             self._offer(pool.size, [*workers, pool.loaded(pool.size)], batch, pool)
 
     def _offer(self, slot: int, workers: list[Loaded], batch: Batch, pool: Pool) -> None:
-        if slot in self._busy or (task := self._schedule.choose(slot, workers)) is None:
+        if slot in self._busy or (pending := self._schedule.choose(slot, workers)) is None:
             return
-        if self._is_ready(pool, slot, task):
-            del batch.waiting[task.key]
-            self._schedule.start(slot, task, workers[slot])
-            self._busy[slot] = pool.submit(slot, task.job, batch.needed_by(task)), task
-        else:  # the task stays on offer, for a worker that is ready sooner
-            self._prepare(pool, slot, task)
+        if self._is_ready(pool, slot, pending):
+            del batch.waiting[pending.key]
+            self._schedule.start(slot, pending, workers[slot])
+            self._busy[slot] = pool.submit(slot, pending.job, batch.needed_by(pending)), pending
+        else:  # the job stays on offer, for a worker that is ready sooner
+            self._prepare(pool, slot, pending)
 
-    def _is_ready(self, pool: Pool, slot: int, task: Task) -> bool:
+    def _is_ready(self, pool: Pool, slot: int, pending: Pending) -> bool:
         if slot not in self._prepared:
             return False
         # If preparing has just failed, the job is sent all the same, and fails with the reason.
-        just_tried = self._prepared[slot] == task.imports
-        return just_tried or pool.loaded(slot).modules.issuperset(task.imports)
+        just_tried = self._prepared[slot] == pending.imports
+        return just_tried or pool.loaded(slot).modules.issuperset(pending.imports)
 
-    def _prepare(self, pool: Pool, slot: int, task: Task) -> None:
-        self._prepared[slot] = task.imports
-        self._busy[slot] = pool.prepare(slot, task.imports), None
+    def _prepare(self, pool: Pool, slot: int, pending: Pending) -> None:
+        self._prepared[slot] = pending.imports
+        self._busy[slot] = pool.prepare(slot, pending.imports), None
 
     def _wants_spare(self, batch: Batch, pool: Pool) -> bool:
         """Five long folds on two cores: three share the cores at the end, and none stands idle."""
@@ -162,25 +162,25 @@ class Runner:
         return self._schedule.seconds.get(last.kind, 0) > WORTH_SHARING_SECONDS
 
     def _collect(self, slot: int, batch: Batch) -> None:
-        future, task = self._busy.pop(slot)
-        if task is None:
+        future, pending = self._busy.pop(slot)
+        if pending is None:
             return
         result = _result(future)
         if isinstance(result, Outcome):
-            self.store.put(task.job, result)
-            self.trained += not isinstance(task.job, Inspect)
-            self._schedule.seconds[task.kind] = result.seconds
-        for ready in batch.settle(task, result):
+            self.store.put(pending.job, result)
+            self.trained += not isinstance(pending.job, Inspect)
+            self._schedule.seconds[pending.kind] = result.seconds
+        for ready in batch.settle(pending, result):
             self._schedule.add(ready)
         if isinstance(result, Failure) and result.timed_out:
-            self._give_up(task.kind, result, batch)
+            self._give_up(pending.kind, result, batch)
 
     def _give_up(self, kind: str, failure: Failure, batch: Batch) -> None:
         """Fail a model's other folds, which would only hang for as long."""
-        for task in list(batch.waiting.values()):
-            if task.kind == kind and task.key in batch.waiting:
-                self._schedule.remove(task)
-                batch.settle(task, failure)
+        for pending in list(batch.waiting.values()):
+            if pending.kind == kind and pending.key in batch.waiting:
+                self._schedule.remove(pending)
+                batch.settle(pending, failure)
 
     def _seconds_left(self, batch: Batch, pool: Pool) -> float | None:
         seconds = self._schedule.seconds

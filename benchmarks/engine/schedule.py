@@ -21,13 +21,13 @@ SHARING_CANDIDATES = 8  # of the jobs that share an encoding, so that choosing t
 
 
 @dataclass(eq=False)
-class Task:
+class Pending:
     """A job that has to be trained."""
 
     key: str
     job: Job
     needs: list[str]  # keys
-    dependents: list["Task"] = field(default_factory=list)
+    dependents: list["Pending"] = field(default_factory=list)
     unmet: int = 0  # how many of its needs are unfinished
 
     @cached_property
@@ -74,43 +74,45 @@ class Schedule:
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}  # of each kind's last job
-        self._queues: defaultdict[Hashable, OrderedDict[Task, None]] = defaultdict(OrderedDict)
-        self._sharing: defaultdict[Hashable, OrderedDict[Task, None]] = defaultdict(OrderedDict)
-        self._last: dict[int, Task] = {}  # by slot
+        self._queues: defaultdict[Hashable, OrderedDict[Pending, None]] = defaultdict(OrderedDict)
+        self._sharing: defaultdict[Hashable, OrderedDict[Pending, None]] = defaultdict(OrderedDict)
+        self._last: dict[int, Pending] = {}  # by slot
 
-    def add(self, task: Task) -> None:
-        self._queues[task.queue][task] = self._sharing[task.encoding][task] = None
+    def add(self, pending: Pending) -> None:
+        self._queues[pending.queue][pending] = self._sharing[pending.encoding][pending] = None
 
-    def remove(self, task: Task) -> None:
-        for index, key in ((self._queues, task.queue), (self._sharing, task.encoding)):
-            index[key].pop(task, None)
+    def remove(self, pending: Pending) -> None:
+        for index, key in ((self._queues, pending.queue), (self._sharing, pending.encoding)):
+            index[key].pop(pending, None)
             if not index[key]:
                 del index[key]
 
-    def start(self, slot: int, task: Task, worker: Loaded) -> None:
-        self.remove(task)
-        self._last[slot] = task
-        if task.net and isinstance(task.job, Fit):
-            worker.nets.add(task.net)
+    def start(self, slot: int, pending: Pending, worker: Loaded) -> None:
+        self.remove(pending)
+        self._last[slot] = pending
+        if pending.net and isinstance(pending.job, Fit):
+            worker.nets.add(pending.net)
 
-    def choose(self, slot: int, workers: Sequence[Loaded]) -> Task | None:
+    def choose(self, slot: int, workers: Sequence[Loaded]) -> Pending | None:
         """The best of the ready jobs for this slot's worker."""
         candidates = [next(iter(queue)) for queue in self._queues.values()]
         if last := self._last.get(slot):
             candidates += islice(self._sharing.get(last.encoding, ()), SHARING_CANDIDATES)
-        return max(candidates, key=lambda task: self._priority(task, slot, workers), default=None)
+        return max(
+            candidates, key=lambda pending: self._priority(pending, slot, workers), default=None
+        )
 
-    def _priority(self, task: Task, slot: int, workers: Sequence[Loaded]) -> Priority:
-        awaited = bool(task.dependents)
-        seconds = self.seconds.get(task.kind, math.inf)  # what is untimed may be the longest
+    def _priority(self, pending: Pending, slot: int, workers: Sequence[Loaded]) -> Priority:
+        awaited = bool(pending.dependents)
+        seconds = self.seconds.get(pending.kind, math.inf)  # what is untimed may be the longest
         last = self._last.get(slot)
         if last and self.seconds.get(last.kind, 0) >= SHORT_SECONDS:
             return Priority(awaited=awaited, seconds=seconds)
         return Priority(
-            suits_slot=(task.net is not None) == (slot == NETS_SLOT),
-            compiled_here=task.net in workers[slot].nets,
-            compiled_nowhere=not any(task.net in worker.nets for worker in workers),
+            suits_slot=(pending.net is not None) == (slot == NETS_SLOT),
+            compiled_here=pending.net in workers[slot].nets,
+            compiled_nowhere=not any(pending.net in worker.nets for worker in workers),
             awaited=awaited,
-            encoded_here=last is not None and task.encoding == last.encoding,
+            encoded_here=last is not None and pending.encoding == last.encoding,
             seconds=seconds,
         )

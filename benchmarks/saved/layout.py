@@ -22,12 +22,6 @@ def choose_layout(
     labels: bool | None,
 ) -> Layout:
     """The sample decides where it shows a form, then the metric; `labels` overrides both."""
-    if target.positive_guessed:
-        negative, positive = target.classes
-        raise InputError(
-            f"--submit needs --positive {positive!r} or {negative!r}: "
-            "an inverted submission would look just as good on this leaderboard."
-        )
     layout = Layout(
         id_header=id_column or ROW_NUMBER,
         header=target.name,
@@ -43,12 +37,19 @@ def choose_layout(
 
 
 def with_labels(layout: Layout, target: Target, labels: bool | None) -> Layout:
-    """The layout with labels or with scores; as it is for None."""
+    """The layout with labels or with scores; as it is for None. `InputError` if it cannot be."""
     if labels and not target.task.has_classes:
         raise InputError(f"--labels needs classes, and {target.name!r} is a number.")
     if labels and target.pooled:
         raise InputError("--labels needs a target with two labels; this one has more.")
-    return layout if labels is None else replace(layout, labels=labels)
+    layout = layout if labels is None else replace(layout, labels=labels)
+    if target.positive_guessed and not (layout.labels or layout.class_headers):
+        negative, positive = target.classes
+        raise InputError(
+            f"--submit needs --positive {positive!r} or {negative!r} to write probabilities: "
+            "inverted ones would look just as good on the leaderboard."
+        )
+    return layout
 
 
 def describe(layout: Layout, target: Target) -> str:

@@ -154,8 +154,12 @@ def test_labels_are_the_users_own_and_the_positive_must_be_named():
     table = mixed_table().assign(y=lambda t: np.where(t["y"], "Stayed", "Left"))
     with pytest.raises(InputError, match="--submit needs --positive"):
         compare(table, **QUICK, test=table, submit=True)
-    result = compare(table, **QUICK, test=table, submit=True, positive="stayed", labels=True)
+    result = compare(table, **QUICK, test=table, submit=True, labels=True)
     assert (result.submission["y"] == table["y"]).mean() > 0.75
+    with pytest.raises(InputError, match="needs --positive"):
+        predict("run", table, labels=False)
+    result = compare(table, **QUICK, test=table, submit=True, positive="stayed")
+    assert roc_auc_score(table["y"] == "Stayed", result.submission["y"]) > 0.8
 
 
 def test_a_threshold_for_a_rare_class_travels_with_the_model():
