@@ -3,13 +3,14 @@
 import inspect
 import textwrap
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import ParamSpec
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from foldboard.benchmarks import submitting
 from foldboard.benchmarks.analysis import ablation, changes, discovered, leaderboard, segments
@@ -86,7 +87,13 @@ def check_findings(options: Options) -> Findings:
         if session.experiment.interrupted:
             raise KeyboardInterrupt
         results.write_record(session.folder, findings)
-        _write_report(session)
+        records, oof = RunRecords(findings=findings), None
+        if board := _kept(session, Leaderboard):
+            records.leaderboard, records.rules = board, _kept(session, Rules)
+            records.ablation = _kept(session, Ablation) if "ablation" in board.files else None
+            with suppress(InputError):  # the page can do without the predictions
+                oof = results.read_out_of_fold(session.folder.path)
+        _write_report(session, records, oof)
         return findings
 
 
@@ -189,7 +196,7 @@ def _write(session: Session, records: RunRecords, oof: pd.DataFrame, submitted: 
     folder.write(results.OUT_OF_FOLD, oof.to_parquet(index=False, use_dictionary=False))
     for record in filter(None, asdict(records).values()):
         results.write_record(folder, record)
-    _write_report(session, oof)
+    _write_report(session, replace(records, findings=_kept(session, Findings)), oof)
     written = {
         results.file_name(Rules): records.rules,
         results.file_name(Ablation): records.ablation,
@@ -200,18 +207,11 @@ def _write(session: Session, records: RunRecords, oof: pd.DataFrame, submitted: 
     session.note(f"Results are in {folder.path}; open report.html there.")
 
 
-def _write_report(session: Session, oof: pd.DataFrame | None = None) -> None:
-    """Of the folder's last leaderboard and last findings, those that belong to this setup."""
-    path, records = session.folder.path, RunRecords()
-    findings = results.find_record(path, Findings)
-    if findings and findings.setup == session.heading.setup:
-        records.findings = findings
-    board = results.find_record(path, Leaderboard)
-    if board and board.setup == session.heading.setup:
-        records.leaderboard = board
-        records.rules = results.find_record(path, Rules) if "rules" in board.files else None
-        if "ablation" in board.files:
-            records.ablation = results.find_record(path, Ablation)
-        if oof is None and (path / results.OUT_OF_FOLD).exists():
-            oof = results.read_out_of_fold(path)
+def _write_report(session: Session, records: RunRecords, oof: pd.DataFrame | None) -> None:
     session.folder.write(results.REPORT, page.render(records, oof).encode())
+
+
+def _kept(session: Session, kind: type[results.Record]) -> results.Record | None:
+    """The folder's result file of this kind, if an earlier command wrote it with this setup."""
+    record = results.find_record(session.folder.path, kind)
+    return record if record and record.setup == session.heading.setup else None
