@@ -223,7 +223,10 @@ class Options(
             if isinstance(getattr(self, name), str | int):
                 object.__setattr__(self, name, [getattr(self, name)])
         for declared in fields(self):
-            declared.metadata["flag"].check(declared.name, getattr(self, declared.name))
+            flag, value = declared.metadata["flag"], getattr(self, declared.name)
+            flag.check(declared.name, value)
+            if flag.limits and value is not None:  # NumPy's numbers are not written to JSON
+                object.__setattr__(self, declared.name, type(flag.limits[0])(value))
         if self.scheduler and not find_spec("distributed"):
             raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'")
         if self.labels and not self.submit:

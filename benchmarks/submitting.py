@@ -34,7 +34,7 @@ def plan_layout(session: Session, options: Options) -> Layout:
     """The submission's form. Raises `InputError`, before any training, if there can be none."""
     dataset, metric = session.prepared.dataset, session.prepared.metric
     if options.submit == RANK_AVERAGE and not metric.order_only:
-        raise InputError(f"There is no {RANK_AVERAGE} row when the metric is {metric.title}.")
+        raise InputError(f"Only a binary task's AUC and average precision have a {RANK_AVERAGE}.")
     sample = session.sources.sample.read() if session.sources.sample else None
     return layouts.choose_layout(dataset.target, dataset.id_column, sample, metric, options.labels)
 

@@ -61,7 +61,7 @@ def type_columns(raw: pd.DataFrame, roles: Roles, options: Options) -> TypedColu
     has_two_labels = options.task != "regression" and raw[roles.target].nunique() <= 2
     candidates = raw.drop(columns=[*left_out, *[roles.target] * has_two_labels])
     typed = Schema.infer(candidates, roles.kinds, options.decimal)
-    features = _feature_set(options, typed.table)
+    features = _feature_set(options, typed.table.drop(columns=roles.target, errors="ignore"))
     if features == "writeup" and typed.schema.kinds[WRITEUP_LETTERS] != "letters":
         typed = Schema.infer(
             candidates, roles.kinds | {WRITEUP_LETTERS: "letters"}, options.decimal

@@ -24,7 +24,9 @@ from foldboard.features.errors import InputError
 from foldboard.models.contract import Model
 from foldboard.models.registry import BUILT_IN
 
-RowsToScore: TypeAlias = pd.DataFrame | str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+RowsToScore: TypeAlias = (
+    pd.DataFrame | pd.Series | str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+)
 RawRows: TypeAlias = pd.DataFrame | Mapping[str, Sequence[Any]]
 ROWS = "The table to score"
 
@@ -66,13 +68,15 @@ class SavedModel:
         """Score rows, and return the submission's columns under the rows' own index.
 
         Args:
-            rows: a DataFrame, a file, a dict for one row, or a list of dicts.
+            rows: a DataFrame, a file, a dict or Series for one row, or a list of dicts.
             labels: labels or scores; by default as they were submitted.
             encoding: of a text file.
             note: takes each remark on the rows, such as a count of unreadable cells.
         """
         manifest = self.manifest
         layout = layouts.with_labels(manifest.layout, manifest.target, labels)
+        if isinstance(rows, pd.Series):  # one row of a DataFrame
+            rows = rows.to_dict()
         if isinstance(rows, Mapping | list) and not manifest.full_schema:
             # Building a DataFrame would take longer than scoring the row.
             raw: RawRows = as_columns(rows, ROWS)

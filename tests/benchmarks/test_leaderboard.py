@@ -123,7 +123,7 @@ def test_integer_codes_work_as_categories():
 def test_seeds_average_probabilities():
     options = QUICK | {"models": {"m": "lightgbm"}, "fold_column": "part"}
     table = mixed_table().assign(part=np.arange(400) % 2)
-    singles = [compare(table, **options, seed=seed).predictions["m"] for seed in (0, 1)]
+    singles = [compare(table, **options, seed=seed).predictions["m"] for seed in np.arange(2)]
     both = compare(table, **options, seeds=2)
     np.testing.assert_allclose(both.predictions["m"], np.mean(singles, axis=0))
     assert both.files["leaderboard"]["jobs_trained"] == 0

@@ -84,7 +84,7 @@ def test_a_row_scores_the_same_alone_in_any_batch_and_in_any_order(kind):
     def check(batch):
         scored = model.predict(rows.iloc[batch]).iloc[:, 1:]
         pd.testing.assert_frame_equal(scored, submitted.iloc[batch], atol=1e-5)
-        alone = model.predict(rows.iloc[batch[0]].to_dict()).iloc[0, 1:]
+        alone = model.predict(rows.iloc[batch[0]]).iloc[0, 1:]
         np.testing.assert_allclose(alone.astype(float), submitted.iloc[batch[0]], atol=1e-5)
 
     check()

@@ -32,6 +32,10 @@ def test_the_ladder_and_findings_share_their_jobs():
     assert read_json("run/leaderboard.json")["jobs_trained"] == 0
 
 
+def test_the_write_ups_features_are_not_used_when_one_of_their_columns_is_the_target():
+    assert load(None, rows=300, target="f_28").features == "auto"
+
+
 @pytest.mark.parametrize(
     ("claim", "delta", "width", "verdict"),
     [
