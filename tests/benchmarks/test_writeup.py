@@ -9,6 +9,7 @@ from requests import Response
 
 from foldboard import InputError
 from foldboard.benchmarks.records import Difference
+from foldboard.benchmarks.writeup import standin
 from foldboard.benchmarks.writeup.claims import judge
 
 
@@ -33,7 +34,7 @@ def test_the_ladder_and_findings_share_their_jobs():
 
 
 def test_the_write_ups_features_are_not_used_when_one_of_their_columns_is_the_target():
-    assert load(None, rows=300, target="f_28").features == "auto"
+    assert load(standin.generate(300), target="f_28").features == "auto"
 
 
 @pytest.mark.parametrize(
