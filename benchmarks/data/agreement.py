@@ -102,7 +102,7 @@ class Reading:
         rows = first + np.flatnonzero(marked[first : first + EXAMPLE_ROWS])
         if isinstance(self.cells, pd.Series):
             return self.cells.array.take(rows).tolist()
-        return [self.cells[row] for row in rows]
+        return [self.cells[row] for row in rows.tolist()]
 
     def misspelt(self) -> dict[str, int]:
         """How often each unreadable text occurs, other than numbers that are just too large."""
@@ -111,7 +111,7 @@ class Reading:
         rows = np.flatnonzero(self.is_missing)
         cells = self.cells
         texts = count_texts(
-            cells.iloc[rows] if isinstance(cells, pd.Series) else [cells[i] for i in rows]
+            cells.iloc[rows] if isinstance(cells, pd.Series) else [cells[i] for i in rows.tolist()]
         )
         if isinstance(self.format, Number):
             return {text: n for text, n in texts.items() if self.format.parse(text) is None}

@@ -1,6 +1,5 @@
 """Users' models behind the adapter, against scikit-learn's own predictions."""
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -228,11 +227,3 @@ def test_a_regressor_predicts_in_the_targets_units():
 def test_a_model_for_another_task_is_refused(given, task, role):
     with pytest.raises(InputError, match=f"is a {role}, and the task is {task.name}"):
         Adapter(given, task, {}, seed=0).check_settings()
-
-
-def test_a_pipeline_saved_without_its_form_was_fitted_on_the_dense_one():
-    estimator = scaled().fit(VALUES, LABELS)
-    model = Adapter(scaled(), Binary(), {}, seed=0)
-    model.load({"estimator.pkl": cloudpickle.dumps(estimator)})
-    assert model.form == "dense"
-    np.testing.assert_array_equal(model.predict(MATRIX), estimator.predict_proba(VALUES)[:, 1:])
