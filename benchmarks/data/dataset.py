@@ -29,6 +29,7 @@ from foldboard.features.sets import FeatureName
 __all__ = ["Dataset", "assign_roles", "load"]
 
 TRUTH = "true_probability"  # a column that only the stand-in has
+IDENTIFYING_ROWS = 10_000  # with every label, enough to tell one table from another
 
 
 @dataclass(frozen=True)
@@ -179,11 +180,11 @@ def _filled_rows(source: Source) -> tuple[pd.DataFrame, np.ndarray]:
 
 def _identity(sources: Sources, raw: pd.DataFrame, target: str) -> Identity:
     path = sources.train.path
-    digests = {str(name): content_digest(column.rename(None)) for name, column in raw.items()}
+    sample = raw.drop(columns=target).iloc[:: 1 + len(raw) // IDENTIFYING_ROWS]
     return Identity(
         origin="" if path is None else digest([bytes(path.resolve())]),
-        labels=digests.pop(target),
-        columns=digests,
+        labels=content_digest(raw[target].rename(None)),
+        columns={str(name): content_digest(cells.rename(None)) for name, cells in sample.items()},
     )
 
 

@@ -58,7 +58,7 @@ def submission() -> Sheet:
         ["the submission", f"{submitted.auc:.5f}"],
         ["best possible on the test rows", f"{submitted.best_possible:.5f}"],
     ]
-    gap = f"{submitted.largest_gap_to_predict:.0e}"
+    gap = f"{submitted.largest_gap_to_predict:.1g}"
     note = f"The largest gap between submission.csv and `predict` is {gap}."
     return Sheet("`two-branch` on the stand-in's test rows", ["", "AUC"], "lr", rows, [note])
 
