@@ -10,7 +10,7 @@ PARTS = ("runs", "scoring", "race", "full_size", "submission", "tasks")
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
     add = parser.add_argument
-    add("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all, in about an hour")
+    add("--only", nargs="+", choices=PARTS, default=PARTS, help="default: all, in about 45 minutes")
     add("--rows", type=int, default=900_000, help="the full size (900000)")
     add("--tables", type=Path, metavar="LIST", help="TabArena's (default: stand-ins of their size)")
     given = parser.parse_args()
