@@ -3,7 +3,6 @@
 import argparse
 from dataclasses import dataclass
 from itertools import combinations
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -13,10 +12,10 @@ from foldboard.benchmarks.reports.sheet import Sheet
 from foldboard.benchmarks.scoring.metrics import metric_for
 from foldboard.benchmarks.scoring.scorer import Score, Scorer
 from foldboard.benchmarks.studies.equal_models import Family, linear, nets, simulate, trees
+from foldboard.benchmarks.studies.measure import keep, kept
 from foldboard.features.folds import stratified_folds
 from foldboard.features.task import Binary
 
-RESULT = Path("results/verdicts.json")
 SIZES = (1_000, 4_000, 30_000)
 SEED = 2027  # the test was designed on other seeds
 MOST_FALSE_ALARMS, LEAST_COVERAGE, LEAST_POWER = 0.05, 0.93, 0.75
@@ -131,13 +130,13 @@ def _coverage(gaps: list[Difference], truth: float) -> float:
     return float(np.mean([gap.ci_low <= truth <= gap.ci_high for gap in gaps]))
 
 
-def sheet(file: Path = RESULT) -> Sheet:
+def sheet() -> Sheet:
     """The saved study as a table for the docs, with each miss marked."""
 
     def rate(value: float, met: bool) -> str:
         return f"{value:.1%}" + ("" if met else " (missed)")
 
-    study = msgspec.json.decode(file.read_bytes(), type=Study)
+    study = kept("verdicts", Study)
     rows = []
     for case in study.figures:
         covered = min(case.equal_covered, case.gap_covered)
@@ -177,7 +176,7 @@ def main() -> None:
         for rows in SIZES:
             study.figures.append(measure(case, rows, np.random.default_rng([seed, number, rows])))
             print(study.figures[-1], flush=True)
-    RESULT.write_bytes(msgspec.json.format(msgspec.json.encode(study), indent=1) + b"\n")
+    keep("verdicts", study)
 
 
 if __name__ == "__main__":
