@@ -69,9 +69,5 @@ class Installation:
         return self.sources[_name(file)]
 
 
-def installation_fingerprint() -> str:
-    return Installation.read().fingerprint
-
-
 def _name(file: Path) -> str:
     return file.relative_to(PACKAGE).as_posix()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from foldboard.benchmarks.saved.manifest import Manifest, RankScale, SavedMember
-from foldboard.benchmarks.scoring.blending import blend
+from foldboard.benchmarks.scoring.blending import blend, midranks
 from foldboard.features.errors import InputError
 from foldboard.features.task import Task
 
@@ -14,7 +14,8 @@ MOST_RANK_POINTS = 4096  # between them, ranks are interpolated
 
 def rank_scale(predictions: np.ndarray) -> RankScale:
     """The scale on which new rows are ranked against these [rows, 1] predictions."""
-    scores, ranks = _midranks(predictions[:, 0])
+    scores, first_rows = np.unique(predictions[:, 0], return_index=True)
+    ranks = midranks(predictions[:, 0])[first_rows]
     kept = np.unique(np.linspace(0, len(scores) - 1, MOST_RANK_POINTS).round().astype(int))
     # The ends keep rows beyond the reference in their order.
     points = {0.0: 0.0, 1.0: 1.0} | dict(
@@ -59,10 +60,4 @@ def _ranked(scale: RankScale | None, predictions: np.ndarray) -> np.ndarray:
             "This saved model ranks the rows of a batch against each other, so it cannot score "
             "one alone. Run with --submit again."
         )
-    return np.interp(predictions, *_midranks(predictions[:, 0]))
-
-
-def _midranks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values, and the share of all values below each; ties count half."""
-    distinct, counts = np.unique(values, return_counts=True)
-    return distinct, (np.cumsum(counts) - counts / 2) / len(values)
+    return midranks(predictions[:, 0])[:, None]

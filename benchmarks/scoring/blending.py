@@ -54,11 +54,11 @@ def rank_average(predictions: np.ndarray, scorer: Scorer) -> np.ndarray:
 
 def mean_rank(predictions: np.ndarray) -> np.ndarray:
     """[rows, 1]: the mean of binary members' ranks among these rows, from 0 to 1."""
-    ranks = np.array([_midranks(member[:, 0]) for member in predictions])
+    ranks = np.array([midranks(member[:, 0]) for member in predictions])
     return (np.full(len(ranks), 1 / len(ranks)) @ ranks)[:, None]
 
 
-def _midranks(values: np.ndarray) -> np.ndarray:
+def midranks(values: np.ndarray) -> np.ndarray:
     """Each value's share of the values below it; ties count half."""
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     return ((np.cumsum(counts) - counts / 2) / len(values))[codes]
