@@ -50,7 +50,7 @@ def blends(experiment: Experiment, rows: Sequence[Row]) -> list[Row]:
     if len(models) < 2:
         return []
     made = [_ensemble(experiment, members)]
-    if experiment.scorer.metric.order_only and experiment.table.task.outputs == 1:
+    if experiment.scorer.metric.order_only:
         # Equal weights cannot discount a weak member, so a baseline sits this one out.
         strong = [m for m in members if not (m.entry and m.entry.model.description.is_baseline)]
         made.append(

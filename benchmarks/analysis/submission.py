@@ -88,9 +88,8 @@ def refit(
     outcomes = [_succeeded(results) for results in experiment.run([*fits, *predicts])]
     fitted, predicted = outcomes[: len(fits)], outcomes[len(fits) :]
 
-    ranks_seeds = experiment.preset.ranks_seeds and row.blend is None
-    ranks_seeds = ranks_seeds and experiment.scorer.metric.order_only
-    ranks_seeds = ranks_seeds and experiment.table.task.outputs == 1
+    scores_ranks = experiment.scorer.metric.order_only
+    ranks_seeds = experiment.preset.ranks_seeds and row.blend is None and scores_ranks
     members = []
     for share, jobs, done, tested in zip(shares, fits, fitted, predicted, strict=True):
         saved_fits = [

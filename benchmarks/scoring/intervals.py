@@ -82,7 +82,7 @@ def heavy_tail_end(metric: Metric, value: float, influence: np.ndarray) -> float
 
 def around(metric: Metric, value: float, half_width: float, units: float) -> tuple[float, float]:
     """The interval's ends, laid out on a scale on which they stay within the metric's range."""
-    error, span = abs(value - metric.perfect), abs(metric.worst - metric.perfect)
+    error, span = metric.error(value), metric.error(metric.worst)
     sides = np.array([-1.0, 1.0])
     if half_width == 0 and 0 < error < span:
         return value, value

@@ -46,6 +46,10 @@ class Metric:
         """Whether a submission for it holds labels, not probabilities."""
         return self.of_confusion is not None or self.top > 1
 
+    def error(self, value: float) -> float:
+        """A score's distance from perfect; lower is better."""
+        return abs(value - self.perfect)
+
     def measure(self, labels: np.ndarray, answers: np.ndarray) -> Measured:
         """The value and each row's influence.
 

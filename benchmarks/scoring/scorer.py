@@ -93,7 +93,7 @@ class Scorer:
 
     def error(self, value: float) -> float:
         """A score's distance from perfect; lower is better."""
-        return abs(value - self.metric.perfect)
+        return self.metric.error(value)
 
     def differences(
         self, pairs: Sequence[tuple[Score, Score]], *, among: int = 0

@@ -73,7 +73,7 @@ def _table(
     results = [
         SuiteResult(
             name=row.name,
-            error=abs(metric.perfect - (row.score if fold is None else row.fold_scores[fold])),
+            error=metric.error(row.score if fold is None else row.fold_scores[fold]),
             seconds=row.seconds and row.seconds / (1 if fold is None else folds),
         )
         for row in board.rows
