@@ -25,6 +25,7 @@ class Matrix:
     groups: np.ndarray | None = None  # [labelled rows]: what an inner split must keep together
     times: np.ndarray | None = None  # [labelled rows]: an inner split holds out the latest
     pseudo_labelled: int = 0  # so many last rows: train on them, never stop on them
+    combined: int = 0  # so many last features are the expanded form's additions
 
     def branch(self, side: int) -> np.ndarray:
         """The features on one side; all of them when there are too few to divide."""

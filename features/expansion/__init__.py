@@ -79,6 +79,7 @@ class Expansion(msgspec.Struct, frozen=True, dict=True):
             levels=np.append(tree.levels, np.zeros(added, int)),
             branches=np.append(tree.branches, np.full(added, BOTH)),
             sources=np.append(tree.sources, tree.sources.max() + 1 + np.arange(added)),
+            combined=added,
         )
 
     @cached_property

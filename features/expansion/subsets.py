@@ -24,6 +24,7 @@ LEAST_Z = 2.5  # lenient, since the trees can ignore a useless one
 MOST_SUBSETS = 40  # for one output; several share them
 MOST_CELLS = 600_000  # in all, which bounds the saved model at about 10 MB
 PRIOR_ROWS = 3
+SMALL_CELL = 20  # rows; trees cannot single out so small a cell, and need all of its other rows
 ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 
 
@@ -32,7 +33,7 @@ class Subsets(msgspec.Struct, frozen=True, dict=True):
 
     members: list[list[int]]
     bin_edges: list[list[float]]  # [columns, BINS - 1]
-    outputs: int = 0
+    outputs: int = 0  # a cell's statistics: each output's mean, then its size
     cells: bytes = b""  # [cells], sorted little-endian uint64
     means: bytes = b""  # [outputs, cells], little-endian float16
 
@@ -58,10 +59,11 @@ class Subsets(msgspec.Struct, frozen=True, dict=True):
         if not members:
             return cls([], []), []
 
-        values = targets.values[: len(errors)]
+        # A number's spread is mostly the other columns' doing, which its errors leave out.
+        values = targets.values[: len(errors)] if targets.task.has_classes else errors
         centred = values - values.mean(axis=1, keepdims=True)
         encoded = [
-            _cell_means(tokens[subset].sum(axis=0), centred, targets.in_random_order(seed))
+            _cell_statistics(tokens[subset].sum(axis=0), centred, targets, seed)
             for seed, subset in enumerate(members)
         ]
         cells, means, cross_fitted = zip(*encoded, strict=True)
@@ -69,7 +71,7 @@ class Subsets(msgspec.Struct, frozen=True, dict=True):
         fitted = cls(
             members,
             edges.tolist(),
-            len(centred),
+            len(means[0]),
             np.concatenate(cells)[order].astype("<u8").tobytes(),
             np.hstack(means)[:, order].astype("<f2").tobytes(),
         )
@@ -78,10 +80,10 @@ class Subsets(msgspec.Struct, frozen=True, dict=True):
     def names(self, columns: list[str]) -> list[str]:
         known = [*columns, *(f"{column} bin" for column in columns)]
         subsets = [", ".join(known[i] for i in subset) for subset in self.members]
-        return [f"[{subset}] mean {i + 1}" for i in range(self.outputs) for subset in subsets]
+        return [f"[{subset}] statistic {i + 1}" for i in range(self.outputs) for subset in subsets]
 
     def transform(self, x: np.ndarray) -> list[np.ndarray]:
-        """Blocks of [subsets, rows], one an output; 0 for a cell that training lacked."""
+        """Blocks of [subsets, rows], one a statistic; 0 for a cell that training lacked."""
         if not self.members:
             return []
         edges, membership, cells, means = self._tables
@@ -145,12 +147,29 @@ def _best(subsets: list[list[int]], tokens: np.ndarray, errors: np.ndarray) -> l
     return best
 
 
-def _cell_means(
-    keys: np.ndarray, centred: np.ndarray, targets: Targets
+def _cell_statistics(
+    keys: np.ndarray, centred: np.ndarray, targets: Targets, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The cells, their shrunk means [outputs, cells], and each row's own [outputs, rows]."""
+    """The cells, their shrunk means and log sizes [outputs + 1, cells], and each row's own."""
     codes, cells = pd.factorize(keys)
-    sums = np.array([np.bincount(codes, values) for values in centred])
-    out_of_fold = np.array([targets.out_of_fold_sums(codes, values) for values in centred])
-    cross_fitted = out_of_fold / (targets.out_of_fold_sums(codes) + PRIOR_ROWS)
-    return cells, sums / (np.bincount(codes) + PRIOR_ROWS), cross_fitted.astype(np.float32)
+    sizes = np.bincount(codes)
+    means = np.array([np.bincount(codes, values) for values in centred]) / (sizes + PRIOR_ROWS)
+
+    def from_other_rows(known: Targets) -> np.ndarray:
+        sums = np.array([known.out_of_fold_sums(codes, values) for values in centred])
+        return sums / (known.out_of_fold_sums(codes) + PRIOR_ROWS)
+
+    ordered = from_other_rows(targets.in_random_order(seed))
+    own_means = np.where(sizes[codes] <= SMALL_CELL, from_other_rows(targets), ordered)
+    # A training row does not count itself or its group, just as a new row's are not counted.
+    own_sizes = sizes[codes] - _in_own_group(codes, targets.groups)
+    own = np.vstack([own_means, np.log1p(own_sizes).astype(np.float16)], dtype=np.float32)
+    return cells, np.vstack([means, np.log1p(sizes)]), own
+
+
+def _in_own_group(codes: np.ndarray, groups: np.ndarray | None) -> np.ndarray | int:
+    """[rows]: how many rows share both its cell and its group, itself included."""
+    if groups is None:
+        return 1
+    both = pd.factorize(pd.factorize(groups)[0] * len(codes) + codes)[0]
+    return np.bincount(both)[both]

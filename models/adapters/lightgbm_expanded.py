@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from foldboard.features.matrix import Matrix
 from foldboard.models.adapters import lightgbm
 from foldboard.models.bagging import TOO_SLOW
@@ -10,8 +12,8 @@ from foldboard.models.boosting import Training
 from foldboard.models.boosting_plan import Plan
 from foldboard.models.contract import TableSize
 
-MOST_ROWS, MOST_CELLS = 60_000, 2_500_000  # of a table on which it joins `all`
-BINS = 63  # the added inputs are many, and much alike
+MOST_ROWS, MOST_CELLS = 150_000, 2_500_000  # of a table on which it joins `all`
+COMBINED_BINS = 63  # the added inputs are many, and much alike
 SMALL_ROWS = 10_000  # training rows; below, a slower fit costs a second or two
 SMALL_MEMBERS = 5
 REFITS = 1  # three gained no more than 0.3% on public tables, in twice the time
@@ -29,8 +31,7 @@ class Adapter(lightgbm.Adapter):
     name = "lightgbm-expanded"
 
     def plan(self, rows: Matrix) -> Plan:
-        plan = super().plan(rows)
-        plan = replace(plan, bins=min(plan.bins, BINS), refits=REFITS)
+        plan = replace(super().plan(rows), refits=REFITS)
         if self.task.has_classes or len(rows.values) > SMALL_ROWS:
             return plan
         # Random thresholds fit a number more smoothly, given smaller leaves and more rounds.
@@ -40,4 +41,9 @@ class Adapter(lightgbm.Adapter):
     def parameters(self, training: Training) -> dict[str, Any]:
         # Random thresholds overfit so many inputs less; a large regression was only slower.
         is_random = self.task.has_classes or len(training.labels) <= SMALL_ROWS
-        return {"extra_trees": is_random} | super().parameters(training)
+        defaults: dict[str, Any] = {"extra_trees": is_random}
+        if "max_bin" not in training.settings:
+            bins = np.full(len(training.rows.names), training.plan.bins)
+            bins[len(bins) - training.rows.combined :] = min(training.plan.bins, COMBINED_BINS)
+            defaults["max_bin_by_feature"] = bins.tolist()
+        return defaults | super().parameters(training)

@@ -46,10 +46,12 @@ def test_added_inputs_equal_a_plain_computation_alone_and_after_saving():
 
     pair = next(name for name in matrix.names if name[:2] in ("x ", "y "))
     np.testing.assert_allclose(column(matrix, pair), later.eval(pair), rtol=1e-3)
-    [subset] = [n for n in matrix.names if sorted(n.removesuffix(" mean 1")) == sorted("[a, c, d]")]
+    [subset] = {n[:9] for n in matrix.names if sorted(n[:9]) == sorted("[a, c, d]")}
     cells = training.assign(label=labels - labels.mean()).groupby(list("acd"))["label"]
     means = later.join((cells.sum() / (cells.size() + 3)).rename("mean"), on=list("acd"))["mean"]
-    np.testing.assert_allclose(column(matrix, subset), means, atol=1e-3)
+    np.testing.assert_allclose(column(matrix, f"{subset} statistic 1"), means, atol=1e-3)
+    sizes = later.join(cells.size().rename("size"), on=list("acd"))["size"]
+    np.testing.assert_allclose(column(matrix, f"{subset} statistic 2"), np.log1p(sizes), atol=2e-3)
     itself = recipe.transform(columns_of(training[1:50]))
     np.testing.assert_array_equal(column(itself, "(1 nearest) mean 1"), labels[1:50])
 
