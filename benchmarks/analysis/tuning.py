@@ -68,12 +68,13 @@ def search(
             searches += [Search(entry, fold, candidates, [0.0] * len(candidates)) for fold in folds]
 
     for inner in range(INNER_FOLDS):
-        parts = [Part(each.fold, inner) for each in searches]
+        racing = [each for each in searches if inner == 0 or len(each.trials) > AVERAGED]
+        parts = [Part(each.fold, inner) for each in racing]
         fits = [
             [experiment.fit(each.entry, part, experiment.seed, trial) for trial in each.trials]
-            for each, part in zip(searches, parts, strict=True)
+            for each, part in zip(racing, parts, strict=True)
         ]
-        for each, part, results in zip(searches, parts, experiment.run(fits), strict=True):
+        for each, part, results in zip(racing, parts, experiment.run(fits), strict=True):
             survivors = max(AVERAGED, len(each.trials) // HALVING)
             _race(
                 experiment, each, part, results, AVERAGED if inner == INNER_FOLDS - 1 else survivors
