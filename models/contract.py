@@ -22,6 +22,7 @@ class TableSize:
     rows: int
     columns: int
     outputs: int
+    has_classes: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -212,7 +212,9 @@ class Predict(Job):
 
 
 def size_of(table: Table) -> TableSize:
-    return TableSize(len(table.rows), table.rows.shape[1], table.task.outputs)
+    return TableSize(
+        len(table.rows), table.rows.shape[1], table.task.outputs, table.task.has_classes
+    )
 
 
 def _with_pseudo_labels(prepared: Prepared, table: Table, taught: np.ndarray) -> Prepared:

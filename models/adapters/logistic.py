@@ -6,8 +6,9 @@ import msgspec
 import numpy as np
 
 from foldboard.features.matrix import Matrix
-from foldboard.features.task import LEAST_PROBABILITY, Regression
+from foldboard.features.task import Regression
 from foldboard.models.contract import Description, Files, Model, SearchSpace, Settings, TableSize
+from foldboard.models.linear import class_weights, linear_margins
 from foldboard.models.scaling import TargetScale
 from foldboard.models.settings import by_main_name, rehearse, require_class_weight, require_positive
 
@@ -48,15 +49,10 @@ class Adapter(Model):
         if isinstance(self.task, Regression):
             self.weights = self._fit_number(self.task, rows.values, labels)
         else:
-            self.weights = self._fit_classes(rows.values, labels)
+            self.weights = class_weights(self._classifier(), rows.values, labels, self.task.outputs)
 
     def predict(self, rows: Matrix) -> np.ndarray:
-        # Unlike a matrix product, einsum adds a row's terms in the same order in any batch.
-        margins = [
-            np.einsum("ij,j->i", rows.values, weights[:-1], dtype=float) + weights[-1]
-            for weights in self.weights
-        ]
-        return self.task.inverse_link(np.column_stack(margins))
+        return self.task.inverse_link(linear_margins(rows.values, self.weights))
 
     def save(self) -> Files:
         return {WEIGHTS_FILE: msgspec.json.encode(self.weights.ravel().tolist())}
@@ -64,19 +60,6 @@ class Adapter(Model):
     def load(self, files: Files) -> None:
         weights = msgspec.json.decode(files[WEIGHTS_FILE], type=list[float])
         self.weights = np.reshape(weights, (self.task.outputs, -1))
-
-    def _fit_classes(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Logistic regression. A class that these rows lack keeps a tiny probability."""
-        seen = np.unique(labels)
-        by_class = np.zeros((max(2, self.task.outputs), values.shape[1] + 1))
-        by_class[:, -1] = np.log(LEAST_PROBABILITY)
-        by_class[seen] = 0
-        if len(seen) > 1:
-            fitted = self._classifier().fit(values, labels)
-            # Of two classes, scikit-learn weighs only the second.
-            weighed = seen[-len(fitted.coef_) :]
-            by_class[weighed] = np.column_stack([fitted.coef_, fitted.intercept_])
-        return by_class if self.task.outputs > 1 else by_class[1:] - by_class[:1]
 
     def _classifier(self) -> Any:
         """scikit-learn's model, with our defaults under the user's settings."""

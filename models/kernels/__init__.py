@@ -1,0 +1,1 @@
+"""The Gaussian process: its kernel, how that is learnt, and the patches that it predicts from."""
