@@ -9,7 +9,7 @@ import numpy as np
 from foldboard.features.task import Regression, Task
 from foldboard.models.linear import class_weights, linear_margins
 
-LEAST_SHARE = 0.03  # a mean near 0 or 1 says no more than that a class is unlikely or likely
+LEAST_SHARE = 0.03  # a lower mean says no more than that the class is unlikely
 QUANTILES = 257
 
 
@@ -54,8 +54,8 @@ class Link(msgspec.Struct, frozen=True):
         return restored
 
     def _evidence(self, means: np.ndarray) -> np.ndarray:
-        """The means, and the logarithm of each class's share."""
+        """The means and, of more than two classes, the logarithm of each one's share."""
+        if means.shape[1] == 1:
+            return means  # so that calibration keeps the rows' order
         shares = means * self.spread + self.centres
-        if shares.shape[1] == 1:
-            shares = np.hstack([1 - shares, shares])
         return np.hstack([means, np.log(shares.clip(LEAST_SHARE, 1))])
