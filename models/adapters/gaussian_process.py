@@ -27,6 +27,8 @@ BY_ROWS = {  # the defaults, by training rows
     "members": {2000: 2, 4000: 1},
 }
 PRIOR_SPREAD = 2.5  # members' priors are from this many times weaker to this many times stronger
+# Where classes part cleanly, a curve through every label would overshoot.
+LEAST_CLASS_NOISE, LEAST_NUMBER_NOISE = 0.025, 1e-6
 PATCH_ROWS = 5000  # their covariance takes 100 MB, and under a second to solve
 LEAST = {"steps": 1, "batch": 20, "members": 1, "patch_rows": 100, "seed": 0}
 
@@ -116,7 +118,8 @@ class Adapter(Model):
         )
         powers = np.linspace(-1, 1, members) if members > 1 and not self.trial else [0]
         prior = self.settings.get("prior", 1)
-        return [Schedule(steps, batch, prior * PRIOR_SPREAD**power) for power in powers]
+        noise = LEAST_CLASS_NOISE if self.task.has_classes else LEAST_NUMBER_NOISE
+        return [Schedule(steps, batch, prior * PRIOR_SPREAD**power, noise) for power in powers]
 
 
 def _families(rows: Matrix) -> np.ndarray:

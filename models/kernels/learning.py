@@ -49,6 +49,7 @@ class Schedule:
     steps: int
     batch: int
     prior: float  # multiplies the priors' precisions
+    least_noise: float  # a variance
 
 
 def learn_kernel(
@@ -72,6 +73,7 @@ def learn_kernel(
             parameters[name] += (
                 cooling * space.rates[name] * means[name] / (1 - BETA_1**step) / size
             )
+        parameters["variances"][-1] = max(parameters["variances"][-1], np.log(schedule.least_noise))
     return space.kernel(parameters)
 
 
