@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,7 @@ RowsToScore: TypeAlias = (
 )
 RawRows: TypeAlias = pd.DataFrame | Mapping[str, Sequence[Any]]
 ROWS = "The table to score"
+THREAD_ROWS = 10_000
 
 
 @dataclass
@@ -85,7 +87,7 @@ class SavedModel:
             source = Source.of(rows, ROWS, encoding)
             raw, label, index = source.read(), source.label, source.index
         typed = self._read(raw, label, note)
-        predictions = combine(manifest, self._each_fit(typed), ranks=not layout.labels)
+        predictions = combine(manifest, self._on_all_cores(typed), ranks=not layout.labels)
         ids = self._ids(raw, len(typed))
         return layouts.fill(layout, manifest.target, manifest.decision, ids, predictions, index)
 
@@ -130,6 +132,20 @@ class SavedModel:
         assert argument is not None
         added = UserFeatures(function.code, False, function.fillers).apply(argument)
         return rows.with_added(added, function.added)
+
+    def _on_all_cores(self, rows: Rows) -> list[np.ndarray]:
+        """`_each_fit`, a block a thread. Users' code may not be safe in threads, and gets one."""
+        manifest = self.manifest
+        has_users_code = manifest.function or any(member.code for member in manifest.members)
+        if len(rows) <= THREAD_ROWS or has_users_code:
+            return self._each_fit(rows)
+        from joblib import cpu_count
+        from threadpoolctl import threadpool_limits
+
+        blocks = (rows[start : start + THREAD_ROWS] for start in range(0, len(rows), THREAD_ROWS))
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(cpu_count()) as threads:
+            by_block = list(threads.map(self._each_fit, blocks))
+        return [np.concatenate(member, axis=1) for member in zip(*by_block, strict=True)]
 
     def _each_fit(self, rows: Rows) -> list[np.ndarray]:
         """[fits, rows, outputs] a member."""

@@ -93,6 +93,14 @@ def test_a_row_scores_the_same_alone_in_any_batch_and_in_any_order(kind):
     pd.testing.assert_frame_equal(pd.concat(singles).iloc[:, 1:], submitted, atol=1e-5)
 
 
+def test_a_table_that_is_scored_in_threads_keeps_each_rows_score_and_place():
+    compare(mixed_table(), **QUICK | {"models": [*TWO, "gaussian-process"]}, submit="ensemble")
+    model, rows = load("run"), mixed_table(50, seed=1)
+    drawn = np.random.default_rng(0).integers(0, 50, 25_000)
+    scores, expected = model.predict(rows.iloc[drawn]), model.predict(rows).iloc[drawn]
+    pd.testing.assert_frame_equal(scores.iloc[:, 1:], expected.iloc[:, 1:], atol=1e-9)
+
+
 def test_loading_trees_imports_no_tensorflow_and_leaves_the_environment_alone():
     compare(mixed_table(), **QUICK | {"models": "lightgbm(rounds=5)"}, submit=True)
     mixed_table(5).to_csv("rows.csv", index=False)
