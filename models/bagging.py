@@ -4,11 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from foldboard.features.folds import inner_splits
+from foldboard.features.folds import Holdout, inner_splits
 from foldboard.features.matrix import Matrix
 from foldboard.features.task import Task
-
-Split = tuple[np.ndarray, np.ndarray]  # positions of the rows to fit, and of those to stop on
 
 LARGE_ROWS = 60_000  # from here on, speed decides the defaults more than variance does
 SMALL_ROWS = 2000  # below this, a tenth of the rows is too few to stop on
@@ -25,7 +23,7 @@ def by_size(rows: int, settings: Mapping[int, float]) -> float:
 
 def member_splits(
     task: Task, rows: Matrix, labels: np.ndarray, *, seed: int, most_members: int, bagged_rows: int
-) -> list[Split]:
+) -> list[Holdout]:
     """A split for each member. Small tables can afford several and need them; large ones get one.
 
     Members times rows stays within `bagged_rows`. Pseudo-labelled rows are never stopped on.

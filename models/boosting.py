@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 import msgspec
 import numpy as np
 
+from foldboard.features.folds import Holdout
 from foldboard.features.matrix import Matrix
 from foldboard.features.task import Regression, Task
-from foldboard.models.bagging import Split, member_splits
+from foldboard.models.bagging import member_splits
 from foldboard.models.boosting_plan import Plan, boosting_plan
 from foldboard.models.contract import Files, Model, Settings
 from foldboard.models.scaling import TargetScale
@@ -65,7 +66,7 @@ class Boosted(Model, Generic[Booster]):
         """The main name of each of the library's settings and aliases; ours where we have one."""
 
     @abstractmethod
-    def trainer(self, training: Training) -> Callable[[Split, int], tuple[Booster, int]]:
+    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple[Booster, int]]:
         """A function from a split and a seed to a member and its number of rounds."""
 
     @abstractmethod

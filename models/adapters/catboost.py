@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from foldboard.features.folds import Holdout
 from foldboard.features.matrix import Matrix
-from foldboard.models.bagging import TOO_SLOW, Split, by_size
+from foldboard.models.bagging import TOO_SLOW, by_size
 from foldboard.models.boosting import Boosted, Training
 from foldboard.models.boosting_plan import Plan
 from foldboard.models.contract import Description, SearchSpace, TableSize
@@ -126,7 +127,7 @@ class Adapter(Boosted["CatBoost"]):
             defaults["logging_level"] = "Silent"
         return defaults | given
 
-    def trainer(self, training: Training) -> Callable[[Split, int], tuple["CatBoost", int]]:
+    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple["CatBoost", int]]:
         from catboost import CatBoost, Pool
 
         parameters, patience = self.parameters(training), training.plan.patience
@@ -137,7 +138,7 @@ class Adapter(Boosted["CatBoost"]):
             weights = None if training.weights is None else training.weights[positions]
             return Pool(features, training.labels[positions], weight=weights, thread_count=1)
 
-        def train(split: Split, seed: int) -> tuple["CatBoost", int]:
+        def train(split: Holdout, seed: int) -> tuple["CatBoost", int]:
             fit, stop = split
             member = CatBoost(parameters | {"random_seed": seed})
             member.fit(part(fit), eval_set=part(stop), early_stopping_rounds=patience or None)

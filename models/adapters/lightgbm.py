@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from foldboard.features.folds import Holdout
 from foldboard.features.matrix import LEFT, RIGHT, Matrix
-from foldboard.models.bagging import Split, by_size
+from foldboard.models.bagging import by_size
 from foldboard.models.boosting import Boosted, Training
 from foldboard.models.boosting_plan import BINNING_ROWS, Plan
 from foldboard.models.contract import Description, SearchSpace, TableSize
@@ -97,7 +98,7 @@ class Adapter(Boosted["Booster"]):
             defaults["interaction_constraints"] = sides
         return defaults | given
 
-    def trainer(self, training: Training) -> Callable[[Split, int], tuple["Booster", int]]:
+    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple["Booster", int]]:
         import lightgbm as lgb
 
         parameters, plan = self.parameters(training), training.plan
@@ -109,7 +110,7 @@ class Adapter(Boosted["Booster"]):
             params=parameters,
         )
 
-        def train(split: Split, seed: int) -> tuple["Booster", int]:
+        def train(split: Holdout, seed: int) -> tuple["Booster", int]:
             fit, stop = (table.subset(positions.tolist()) for positions in split)
             stopping = [lgb.early_stopping(plan.patience, verbose=False)] if plan.patience else []
             member = lgb.train(

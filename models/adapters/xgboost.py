@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from foldboard.features.folds import Holdout
 from foldboard.features.matrix import Matrix
-from foldboard.models.bagging import LARGE_ROWS, Split
+from foldboard.models.bagging import LARGE_ROWS
 from foldboard.models.boosting import Boosted, Training
 from foldboard.models.boosting_plan import BINNING_ROWS
 from foldboard.models.contract import Description, SearchSpace, TableSize
@@ -77,7 +78,7 @@ class Adapter(Boosted["Booster"]):
             defaults["num_class"] = self.task.outputs
         return defaults | given
 
-    def trainer(self, training: Training) -> Callable[[Split, int], tuple["Booster", int]]:
+    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple["Booster", int]]:
         import xgboost as xgb
 
         parameters, plan = self.parameters(training), training.plan
@@ -100,7 +101,7 @@ class Adapter(Boosted["Booster"]):
         bins = parameters["max_bin"]
         grid = xgb.QuantileDMatrix(**part(_binning_rows(training.rows)), max_bin=bins)
 
-        def train(split: Split, seed: int) -> tuple["Booster", int]:
+        def train(split: Holdout, seed: int) -> tuple["Booster", int]:
             fit, stop = split
             table: xgb.DMatrix
             if method == "hist":

@@ -6,9 +6,10 @@ from typing import ClassVar
 import msgspec
 import numpy as np
 
+from foldboard.features.folds import Holdout
 from foldboard.features.matrix import Matrix
 from foldboard.features.task import Binary
-from foldboard.models.bagging import LARGE_ROWS, SMALL_ROWS, Split, by_size, member_splits
+from foldboard.models.bagging import LARGE_ROWS, SMALL_ROWS, by_size, member_splits
 from foldboard.models.contract import Files, Model, SearchSpace, TableSize
 from foldboard.models.nets.fitted import FILE, FittedNet, Input
 from foldboard.models.nets.layers import Nodes
@@ -100,7 +101,7 @@ class Net(Model):
     def load(self, files: Files) -> None:
         self.fitted = msgspec.msgpack.decode(files[FILE], type=FittedNet)
 
-    def _splits(self, rows: Matrix, labels: np.ndarray, plan: Plan) -> list[Split]:
+    def _splits(self, rows: Matrix, labels: np.ndarray, plan: Plan) -> list[Holdout]:
         if plan.published:
             return [(np.arange(len(labels)), np.arange(0))]
         most = TRIAL_MEMBERS if self.trial else round(by_size(len(labels), MOST_MEMBERS))

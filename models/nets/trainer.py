@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foldboard.features.folds import Holdout
 from foldboard.features.task import Task
-from foldboard.models.bagging import Split
 from foldboard.models.contract import History
 from foldboard.models.nets import optimiser
 from foldboard.models.nets.batches import Batches, in_batches, shuffled
@@ -50,7 +50,7 @@ class Trainer:
         self._described = weights_of(nodes, [x.shape[1] for x in inputs])
         self._sides = optimiser.rotated_sides(self._described) if plan.refresh else ()
 
-    def train(self, splits: Sequence[Split], rng: np.random.Generator) -> Trained:
+    def train(self, splits: Sequence[Holdout], rng: np.random.Generator) -> Trained:
         """Train a member for each split, all in step. With no rows to stop on, run every epoch."""
         fits, stops = zip(*splits, strict=True)
         history, stoppers = History(), [EarlyStopping(self._task, self._plan) for _ in splits]
