@@ -14,7 +14,7 @@ from foldboard.models.kernels.kernel import Kernel
 from foldboard.models.kernels.learning import Sample, Schedule, learn_kernel
 from foldboard.models.kernels.links import Link
 from foldboard.models.kernels.patches import Cuts, Posterior, fit_posterior
-from foldboard.models.settings import refuse_unknown, require_positive, require_whole
+from foldboard.models.settings import refuse_unknown, require, require_positive, require_whole
 
 NAME = "gaussian-process"
 ARRAYS_FILE, LINK_FILE = "process.npz", "link.json"
@@ -31,6 +31,7 @@ PRIOR_SPREAD = 2.5  # members' priors are from this many times weaker to this ma
 LEAST_CLASS_NOISE, LEAST_NUMBER_NOISE = 0.025, 1e-6
 PATCH_ROWS = 5000  # their covariance takes 100 MB, and under a second to solve
 LEAST = {"steps": 1, "batch": 20, "members": 1, "patch_rows": 100, "seed": 0}
+MOST = {"batch": 5000, "patch_rows": 20_000}  # each then takes a few gigabytes
 
 
 def too_costly(size: TableSize) -> str | None:
@@ -65,6 +66,8 @@ class Adapter(Model):
                 require_whole(NAME, name, value, least=LEAST[name])
             else:
                 require_positive(NAME, name, value)
+            if name in MOST:
+                require(NAME, name, value, value <= MOST[name], f"at most {MOST[name]:,}")
 
     def fit(self, rows: Matrix, labels: np.ndarray) -> None:
         self.centres = rows.values.mean(axis=0)

@@ -89,10 +89,11 @@ def test_tuning_mends_a_bad_default_and_its_choice_can_be_pasted_back():
     np.testing.assert_allclose(pasted[first], result.predictions["Tree+tuned"][first])
 
 
-def test_a_tuned_row_on_random_labels_covers_chance():
+@pytest.mark.parametrize("model", ["lightgbm", "gaussian-process"])
+def test_a_tuned_row_on_random_labels_covers_chance(model):
     table = mixed_table(300).assign(y=np.random.default_rng(3).integers(0, 2, 300))
-    rows = compare(table, **QUICK | {"models": "lightgbm"}, tune=8).leaderboard.set_index("name")
-    assert rows.loc["lightgbm+tuned", "ci_low"] < 0.5 < rows.loc["lightgbm+tuned", "ci_high"]
+    rows = compare(table, **QUICK | {"models": model}, tune=8).leaderboard.set_index("name")
+    assert rows.loc[f"{model}+tuned", "ci_low"] < 0.5 < rows.loc[f"{model}+tuned", "ci_high"]
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -103,10 +104,8 @@ def test_no_row_sees_the_labels_of_the_fold_that_it_predicts(task):
     shuffled = table.copy()
     shuffled.loc[first, "y"] = np.random.default_rng(0).permutation(table.loc[first, "y"])
     options = {"target": "y", "fold_column": "part", "test": table[:100], "variants": "pseudo"}
-    for more in (
-        {},
-        {"models": ["logistic", "lightgbm(rounds=20)"], "tune": 3, "variants": "none"},
-    ):
+    tuned = ["logistic", "lightgbm-expanded(rounds=20)", "gaussian-process(steps=5)"]
+    for more in ({}, {"models": tuned, "tune": 3, "variants": "none"}):
         results = [compare(each, **options | more) for each in (table, shuffled)]
         assert results[0].problems == []
         ours, theirs = (r.predictions[first].drop(columns="target") for r in results)

@@ -118,7 +118,9 @@ def test_rows_that_all_repeat_give_their_mean(task, distinct):
     )
 
 
-@pytest.mark.parametrize("settings", [{"patch_rows": 2}, {"prior": 0}, {"steps": 1.5}])
+@pytest.mark.parametrize(
+    "settings", [{"patch_rows": 2}, {"batch": 10**6}, {"prior": 0}, {"steps": 1.5}]
+)
 def test_a_setting_out_of_range_is_refused(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         gaussian_process.Adapter(Binary(), settings, seed=0).check_settings()
