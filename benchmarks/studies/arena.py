@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from foldboard.benchmarks.reports.sheet import Sheet
 from foldboard.benchmarks.studies.measure import Machine, keep, kept, measure
 
 OURS, ANCHOR = "ensemble", "AutoGluon 1.4 (best, 4h)"
+TUNED = "+tuned"
 # No default was developed on these.
 SET_ASIDE = (
     "bank-marketing",
@@ -41,12 +43,7 @@ def summary() -> Sheet:
     """Each method's error as a share of the anchor's, over each group of tables."""
     arena = kept("arena", Arena)
     tables = arena.suite.tables
-    groups = {
-        "all": tables,
-        "developed on": [table for table in tables if table.name not in SET_ASIDE],
-        "set aside": [table for table in tables if table.name in SET_ASIDE],
-    }
-    rows = [_summary_row(f"`{OURS}`", OURS, name, group) for name, group in groups.items()]
+    rows = [_summary_row(f"`{OURS}`", OURS, *group) for group in _groups(tables).items()]
     rows += [_summary_row(peer, peer, "all", tables) for peer in PEERS]
     title = f"Error on fold 0 as a share of that of {ANCHOR}; ours on {arena.machine.hardware}"
     return Sheet(title, _SUMMARY_HEADER, "llrrrr", rows)
@@ -54,14 +51,33 @@ def summary() -> Sheet:
 
 def tuned() -> Sheet:
     arena = kept("arena-tuned", Arena)
-    names = {table.name for table in arena.suite.tables}
-    plain = [table for table in kept("arena", Arena).suite.tables if table.name in names]
+    label = f"`{OURS}`, `--tune {arena.trials}`"
+    rows = [_summary_row(label, OURS, *group) for group in _groups(arena.suite.tables).items()]
+    return Sheet("The same with tuning", _SUMMARY_HEADER, "llrrrr", rows)
+
+
+def tuning_gains() -> Sheet:
+    """Each model's tuned error as a share of its default's, and the same for the ensemble."""
+    tables = kept("arena-tuned", Arena).suite.tables
+    plain = {table.name: table for table in kept("arena", Arena).suite.tables}
+    shares = defaultdict(list)
+    for table in tables:
+        for name in sorted(result.name for result in table.results):
+            if name.endswith(TUNED):
+                model = name.removesuffix(TUNED)
+                shares[model].append(_share(table, name, model))
+    shares[OURS] = [_result(t, OURS).error / _result(plain[t.name], OURS).error for t in tables]
     rows = [
-        _summary_row(f"`{OURS}`", OURS, "these", plain),
-        _summary_row(f"`{OURS}`, `--tune {arena.trials}`", OURS, "these", arena.suite.tables),
-        _summary_row(PEERS[0], PEERS[0], "these", plain),
+        [
+            f"`{model}`",
+            f"{np.median(each):.3f}",
+            f"{sum(share < 1 for share in each)} of {len(each)}",
+        ]
+        for model, each in shares.items()
     ]
-    return Sheet(f"The same on {len(names)} of the tables", _SUMMARY_HEADER, "llrrrr", rows)
+    return Sheet(
+        "Tuned error as a share of the default's", ["model", "median", "lower on"], "lrr", rows
+    )
 
 
 def each_table() -> Sheet:
@@ -82,6 +98,15 @@ def each_table() -> Sheet:
 
 
 _SUMMARY_HEADER = ["method", "tables", "median", "worst", "ahead on", "share of its time"]
+
+
+def _groups(tables: list[SuiteTable]) -> dict[str, list[SuiteTable]]:
+    groups = {
+        "all": tables,
+        "developed on": [table for table in tables if table.name not in SET_ASIDE],
+        "set aside": [table for table in tables if table.name in SET_ASIDE],
+    }
+    return {name: group for name, group in groups.items() if group}
 
 
 def _summary_row(label: str, method: str, group: str, tables: list[SuiteTable]) -> list[str]:

@@ -29,6 +29,7 @@ TABLES: dict[str, Callable[[], Sheet]] = {
     "arena": arena.summary,
     "arena_tables": arena.each_table,
     "arena_tuned": arena.tuned,
+    "tuning_gains": arena.tuning_gains,
     "planted": discovery.planted_sheet,
     "disguised": discovery.disguised_sheet,
     "ai4i_rules": discovery.ai4i_sheet,
