@@ -14,6 +14,9 @@ FEW_LEVELS = 8  # up to here a model learns each level itself, and needs no targ
 MOST_COMMON_LEVELS = 32  # that get a code or an indicator of their own
 LEAST_COMMON_ROWS = 5
 PRIOR_ROWS = 5  # a level's mean is shrunk as if it had this many more average rows
+# With several classes, a common level with more rows gives its training rows their final rates.
+LARGE_LEVEL = 100
+LEAST_OUT_OF_FOLD = 0.75  # of its rows; with less, one group's labels would decide those rates
 COUNT_RANGE = 3  # log counts are spread over this range around zero, like a scaled number
 
 
@@ -104,7 +107,7 @@ class CategoryEncoding(msgspec.Struct, frozen=True, dict=True, omit_defaults=Tru
         self._inputs_of_code.take(codes, axis=1, out=out, mode="clip")  # "raise" would buffer
 
     def cross_fitted(self, codes: np.ndarray, targets: Targets) -> list[np.ndarray]:
-        """The last inputs as the training rows must get them: without a row's own label."""
+        """The last inputs as the training rows must get them: all but free of their own labels."""
         if not self.targets:
             return []
         counts = targets.out_of_fold_sums(codes)
@@ -112,6 +115,13 @@ class CategoryEncoding(msgspec.Struct, frozen=True, dict=True, omit_defaults=Tru
             target.encoded(targets.out_of_fold_sums(codes, values), counts)
             for target, values in zip(self.targets, targets.values, strict=False)
         ]
+        if targets.classes and targets.times is None:
+            # A large level's ten out-of-fold rates tell trees which fold has its rare labels.
+            sizes = np.array(self.counts)[codes]
+            is_large = (codes < MOST_COMMON_LEVELS) & (sizes > LARGE_LEVEL)
+            is_large &= counts >= LEAST_OUT_OF_FOLD * sizes
+            final = self._inputs_of_code[-1 - len(means) : -1, codes]
+            means = list(np.where(is_large, final, means))
         # A training row does not count itself, just as a new row is not counted.
         return [*means, self._scaled_counts(np.array(self.counts) - 1)[codes]]
 

@@ -106,14 +106,28 @@ def test_target_encodings_do_not_contain_a_rows_own_label(task):
         assert abs(roc_auc_score(labels > labels.mean(), column(matrix, name)) - 0.5) < 0.04
 
 
-def test_in_time_order_a_target_encoding_holds_no_later_label():
+def test_with_several_classes_only_large_common_levels_give_training_rows_their_final_rates():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"shop": pd.Categorical(rng.integers(0, 40, 2000).astype(str))})
-    times, labels = rng.permutation(2000), rng.integers(0, 2, 2000)
-    late = times >= 1000
+    sizes = [600] + [200] * 31 + [150] * 5 + [30] * 5
+    shops = np.repeat(np.arange(len(sizes)), sizes)
+    table = pd.DataFrame({"shop": pd.Categorical(shops.astype(str))})
+    groups = np.where(shops == 1, -1, np.arange(len(shops)))  # one customer has all of a shop
+    labels = rng.integers(0, 3, len(shops))
+    recipe, matrix = fit(table, labels, task=Multiclass(3), groups=groups)
+    name = "shop class 0 rate"
+    is_final = column(matrix, name) == column(recipe.transform(columns_of(table)), name)
+    assert is_final.tolist() == ((shops < 32) & (shops != 1)).tolist()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_in_time_order_a_target_encoding_holds_no_later_label(task):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"shop": pd.Categorical(rng.integers(0, 12, 2000).astype(str))})
+    times, labels = rng.permutation(2000), labels_for(task, rng.normal(size=2000))
+    late = times >= 1700
     changed = labels.copy()
     changed[late] = rng.permutation(labels[late])
-    before, after = (fit(table, y, times=times)[1].values for y in (labels, changed))
+    before, after = (fit(table, y, task=task, times=times)[1].values for y in (labels, changed))
     np.testing.assert_array_equal(before[~late], after[~late])
     assert (before[late] != after[late]).any()
 
