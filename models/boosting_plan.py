@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldboard.features.task import Task
+from foldboard.features.task import Binary, Multiclass, Task
 from foldboard.models.bagging import by_size
 
 # Defaults at these numbers of training rows; other sizes lie between them. Small tables learn
@@ -15,17 +15,24 @@ ROUNDS = (400, 700, 700, 600, 120, 135)
 PATIENCE = (35, 35, 25, 20, 15, 15)
 LEAVES = (4, 8, 36, 48, 128, 255)
 DEPTHS = (2, 4, 6, 7, 8, 10)
-LEAF_ROWS = (3, 10, 15, 20, 20, 50)
+LEAF_ROWS = (3, 6, 6, 8, 20, 50)
+BINARY_LEAF_ROWS = (3, 10, 15, 20, 20, 50)
 L2_PENALTIES = (1, 1, 1, 2, 8, 15)  # they keep a high rate from overshooting in small leaves
 COLUMN_SHARES = (0.3, 0.3, 0.4, 0.4, 1, 1)
+LEAST_COLUMN_SHARES = {"binary": 0, "multiclass": 0.5, "regression": 0.6}
 BINS = (127, 127, 255, 255, 255, 255)
 
 # A number says more about each row than a class does, and so carries finer trees.
 NUMBER_LEAVES = (4, 10, 72, 100, 160, 255)
-NUMBER_LEAF_ROWS = (3, 6, 6, 8, 20, 50)
 NUMBER_BINS = 255  # a number's error shows every step of a coarse grid
 NUMBER_PACE = 100_000  # rows: a number is never learnt in longer steps than at this size
-NUMBER_COLUMN_SHARE = 0.6  # at least
+
+# One class of several has few rows and little curvature, which a binary table's restraints swamp.
+MULTICLASS_L2_PENALTIES = (0.1, 0.1, 0.2, 2, 8, 15)
+MULTICLASS_ONE_HOT_LEVELS = 8
+REFITTED_ROWS = 10_000  # a smaller table misses the rows that a member stops on
+
+ONE_HOT_LEVELS = 4  # the libraries' own default
 FEWEST_COLUMNS, MOST_COLUMNS = 4, 100  # that a tree sees
 # Every split scans every bin of every feature, so wide and large tables share out a total.
 FEWEST_BINS = 31
@@ -54,6 +61,7 @@ class Plan:
     l2_penalty: float
     column_share: float
     bins: int
+    one_hot_levels: int  # a category with no more is split one level from the rest
     refits: int = 0  # further members on all training rows, for the others' mean number of rounds
 
 
@@ -66,7 +74,8 @@ def boosting_plan(task: Task, rows: int, features: int) -> Plan:
     # A round grows a tree for each class, so many classes take a larger table's pace.
     pace = rows * max(1, task.outputs // 2) if task.has_classes else min(rows, NUMBER_PACE)
     tree_rows = 2 * rows // max(2, task.outputs)  # a class's own rows, and as many others
-    share = at(COLUMN_SHARES) if task.has_classes else max(at(COLUMN_SHARES), NUMBER_COLUMN_SHARE)
+    is_multiclass = isinstance(task, Multiclass)
+    share = max(at(COLUMN_SHARES), LEAST_COLUMN_SHARES[task.name])
     columns = min(max(share * features, FEWEST_COLUMNS), MOST_COLUMNS)
     return Plan(
         rate=at(RATES, pace),
@@ -77,10 +86,12 @@ def boosting_plan(task: Task, rows: int, features: int) -> Plan:
         enough_rounds=ENOUGH_CELLS / (rows * features * task.outputs),
         leaves=round(at(LEAVES if task.has_classes else NUMBER_LEAVES, tree_rows)),
         depth=round(at(DEPTHS, tree_rows)),
-        leaf_rows=round(at(LEAF_ROWS if task.has_classes else NUMBER_LEAF_ROWS)),
-        l2_penalty=at(L2_PENALTIES, pace),
+        leaf_rows=round(at(BINARY_LEAF_ROWS if isinstance(task, Binary) else LEAF_ROWS)),
+        l2_penalty=at(MULTICLASS_L2_PENALTIES if is_multiclass else L2_PENALTIES, pace),
         column_share=min(1, columns / features),
         bins=_bins(rows, features, pace, most=at(BINS) if task.has_classes else NUMBER_BINS),
+        one_hot_levels=MULTICLASS_ONE_HOT_LEVELS if is_multiclass else ONE_HOT_LEVELS,
+        refits=1 if is_multiclass and rows < REFITTED_ROWS else 0,
     )
 
 

@@ -12,7 +12,7 @@ from foldboard.features.folds import Holdout
 from foldboard.features.matrix import Matrix
 from foldboard.models.bagging import TOO_SLOW, by_size
 from foldboard.models.boosting import Boosted, Training
-from foldboard.models.boosting_plan import Plan
+from foldboard.models.boosting_plan import REFITTED_ROWS, Plan
 from foldboard.models.contract import Description, SearchSpace, TableSize
 from foldboard.models.library_settings import CATBOOST_REFUSED, catboost_names, check_catboost
 
@@ -30,7 +30,8 @@ FEWEST_ROUNDS, MOST_ROUNDS = 200, 600
 RATE_TIMES_ROUNDS = 45  # fewer rounds take longer steps
 DEPTHS = {300: 3, 1000: 4, 8000: 6}  # by training rows
 PATIENCE = 30
-REFITS, REFITTED_ROWS = 2, 10_000  # a small table misses the rows that a member stops on
+REFITS = 2
+L2_PENALTY = 3  # the library's own; lowered in step with a plan's below 1
 BORDERS = {1000: 63, 10_000: 254}  # by training rows
 COLUMN_SHARE, FEWEST_COLUMNS = 0.3, 12  # that a split chooses from
 # Target statistics, and above all those of combined categories, are most of CatBoost's time.
@@ -105,6 +106,7 @@ class Adapter(Boosted["CatBoost"]):
             "learning_rate": plan.rate,
             "depth": plan.depth,
             "border_count": plan.bins,
+            "l2_leaf_reg": L2_PENALTY * min(1, plan.l2_penalty),
             "rsm": plan.column_share,
             "leaf_estimation_iterations": 1,
             "one_hot_max_size": ONE_HOT_LEVELS,

@@ -79,6 +79,7 @@ class Adapter(Boosted["Booster"]):
             "min_data_in_leaf": plan.leaf_rows,
             "min_data_per_group": plan.leaf_rows,
             "feature_fraction": plan.column_share,
+            "max_cat_to_onehot": plan.one_hot_levels,
             "max_bin": plan.bins,
             "bin_construct_sample_cnt": BINNING_ROWS,
             "lambda_l2": plan.l2_penalty,

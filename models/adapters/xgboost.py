@@ -65,9 +65,10 @@ class Adapter(Boosted["Booster"]):
             "objective": training.objective,
             "learning_rate": plan.rate,
             "max_depth": 0 if given.get("max_leaves") else plan.depth,  # 0: any depth
-            "min_child_weight": min(1, plan.leaf_rows / ROWS_PER_WEIGHT),
+            "min_child_weight": min(1, plan.leaf_rows / ROWS_PER_WEIGHT, plan.l2_penalty),
             "colsample_bytree": plan.column_share,
             "reg_lambda": plan.l2_penalty,
+            "max_cat_to_onehot": plan.one_hot_levels,
             "max_bin": plan.bins + 1,
             "nthread": 1,
         }
