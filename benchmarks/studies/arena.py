@@ -11,6 +11,7 @@ import numpy as np
 from foldboard.benchmarks.records import Suite, SuiteResult, SuiteTable
 from foldboard.benchmarks.reports.sheet import Sheet
 from foldboard.benchmarks.studies.measure import Machine, keep, kept, measure
+from foldboard.benchmarks.suites.ranking import rank_rows
 
 OURS, ANCHOR = "ensemble", "AutoGluon 1.4 (best, 4h)"
 TUNED = "+tuned"
@@ -60,7 +61,7 @@ def tuning_gains() -> Sheet:
     """Each model's tuned error as a share of its default's, and the same for the ensemble."""
     tables = kept("arena-tuned", Arena).suite.tables
     plain = {table.name: table for table in kept("arena", Arena).suite.tables}
-    shares = defaultdict(list)
+    shares: dict[str, list[float]] = defaultdict(list)
     for table in tables:
         for name in sorted(result.name for result in table.results):
             if name.endswith(TUNED):
@@ -140,7 +141,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds the tables, index.csv and published.csv")
     parser.add_argument("--tune", type=int, metavar="N")
-    parser.add_argument("--only", nargs="+", metavar="NAME")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="keeps the other tables' figures")
     given = parser.parse_args()
     folder = given.folder.resolve()
     line = [folder / "index.csv", "--published", folder / "published.csv"]
@@ -151,7 +152,15 @@ def main() -> None:
         out = Path(scratch, "TabArena")
         print(measure("-m", "benchmarks.suite", *line, "--out", out).output)
         suite = msgspec.json.decode((out / "suite.json").read_bytes(), type=Suite)
-    keep("arena-tuned" if given.tune else "arena", Arena(Machine.this(), given.tune, suite))
+    name = "arena-tuned" if given.tune else "arena"
+    if given.only:
+        earlier = kept(name, Arena)
+        if earlier.trials != given.tune:
+            parser.exit(2, f"Not kept: the other tables had --tune {earlier.trials}.\n")
+        measured = {table.name: table for table in suite.tables}
+        suite.tables = [measured.get(table.name, table) for table in earlier.suite.tables]
+        suite.rows = rank_rows(suite.tables)
+    keep(name, Arena(Machine.this(), given.tune, suite))
 
 
 if __name__ == "__main__":
