@@ -126,7 +126,7 @@ def _final_fits(
         offsets = experiment.preset.submitted_seeds.get(entry.model.adapter)
         offsets = offsets or range(max(FINAL_SEEDS, experiment.seeds))
         search = searches.get(entry.name)
-        if search and not search.trials:
+        if search and search.has_failed:
             raise SubmissionFailed(search.failures[0].reason)
         settings = search.trials if search else [{}]
         # A tuned row spreads its seeds over its settings.

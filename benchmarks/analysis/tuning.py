@@ -30,6 +30,11 @@ class Search:
     seconds: float = 0.0
     failures: list[Failure] = field(default_factory=list)
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether no drawn trial is left: the defaults alone are not a tuned model."""
+        return not any(self.trials)
+
 
 def tuned_rows(experiment: Experiment, entries: Sequence[Entry], trials: int) -> list[Row]:
     """A row for each entry; its time includes its trials."""
@@ -37,10 +42,10 @@ def tuned_rows(experiment: Experiment, entries: Sequence[Entry], trials: int) ->
     rows, choices = {}, {}
     for entry in entries:
         own = [each for each in searches if each.entry is entry]
-        if failures := [f for each in own if not each.trials for f in each.failures]:
+        if failures := [f for each in own if each.has_failed for f in each.failures]:
             rows[entry.name] = Row.of_failure(entry, failures)
         elif not own:
-            reason = experiment.why_skipped(entry) or "it declares no search_space"
+            reason = experiment.why_skipped(entry) or "it has no search_space left to tune"
             rows[entry.name] = Row(entry.name, "skipped", reason, entry=entry)
         else:
             choices[entry.name] = {each.fold: each.trials for each in own}
@@ -63,8 +68,8 @@ def search(
     for entry, [drawn] in zip(entries, experiment.run(draws), strict=True):
         if isinstance(drawn, Failure):
             searches.append(Search(entry, None, [], failures=[drawn]))
-        elif drawn.facts.trials:
-            candidates = _candidates(entry, drawn.facts.trials)
+        elif any(drawn.facts.trials):
+            candidates = _candidates(drawn.facts.trials)
             searches += [Search(entry, fold, candidates, [0.0] * len(candidates)) for fold in folds]
 
     for inner in range(INNER_FOLDS):
@@ -82,12 +87,11 @@ def search(
     return searches
 
 
-def _candidates(entry: Entry, drawn: Sequence[Settings]) -> list[Settings]:
-    """The defaults, then the draws less what the user has fixed; each once."""
+def _candidates(drawn: Sequence[Settings]) -> list[Settings]:
+    """The defaults, then the draws; each once."""
     candidates: list[Settings] = [{}]
     for trial in drawn:
-        free = {name: value for name, value in trial.items() if name not in entry.model.settings}
-        candidates += [] if free in candidates else [free]
+        candidates += [] if trial in candidates else [trial]
     return candidates
 
 

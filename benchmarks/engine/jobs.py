@@ -16,7 +16,7 @@ from foldboard.benchmarks.engine.inputs import Inputs, model_files
 from foldboard.benchmarks.engine.predicting import predict
 from foldboard.benchmarks.engine.preparing import FeaturePlan, Prepared
 from foldboard.benchmarks.engine.specs import ModelSpec
-from foldboard.benchmarks.engine.trials import draw_trials
+from foldboard.benchmarks.engine.trials import draw_trials, free_settings
 from foldboard.benchmarks.limits import release_memory
 from foldboard.features.matrix import Matrix
 from foldboard.features.rules import Structure
@@ -100,7 +100,9 @@ class Inspect(Job):
             space = declared(size_of(table))
         if not (self.trials and space):
             return Outcome()
-        return Outcome(facts=Facts(trials=draw_trials(space, self.trials, self.seed)))
+        drawn = draw_trials(space, self.trials, self.seed)
+        trials = [free_settings(trial, self.model, table.task) for trial in drawn]
+        return Outcome(facts=Facts(trials=trials))
 
 
 @dataclass(frozen=True)

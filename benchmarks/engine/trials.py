@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from foldboard.benchmarks.engine.specs import ModelSpec
 from foldboard.features.errors import InputError
-from foldboard.models.contract import SearchSpace
+from foldboard.features.task import Task
+from foldboard.models.contract import SearchSpace, Settings
 
 DIGITS = 3  # significant ones, so that chosen settings are short enough to paste
 
@@ -19,6 +21,22 @@ def draw_trials(space: SearchSpace, count: int, seed: int) -> list[dict[str, Any
     with warnings.catch_warnings(action="ignore"):  # a small grid has fewer than `count`
         drawn = list(ParameterSampler(dict(space), count, random_state=seed))
     return [{name: _plain(name, value) for name, value in trial.items()} for trial in drawn]
+
+
+def free_settings(trial: Settings, model: ModelSpec, task: Task) -> dict[str, Any]:
+    """A trial less what the user has fixed, under any alias, or ruled out with another setting."""
+
+    def is_taken(settings: Settings) -> bool:
+        try:
+            model.with_settings(settings).build(task, seed=0).check_settings()
+        except InputError:
+            return False
+        return True
+
+    free = {name: value for name, value in trial.items() if name not in model.settings}
+    if model.code or not model.settings or is_taken(free):
+        return free
+    return {name: value for name, value in free.items() if is_taken({name: value})}
 
 
 def _plain(name: str, value: Any) -> Any:

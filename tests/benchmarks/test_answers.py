@@ -89,6 +89,24 @@ def test_tuning_mends_a_bad_default_and_its_choice_can_be_pasted_back():
     np.testing.assert_allclose(pasted[first], result.predictions["Tree+tuned"][first])
 
 
+def test_a_setting_typed_under_an_alias_stays_fixed_and_the_others_are_tuned():
+    models = ["trees=lightgbm(subsample=0.7, n_estimators=20)", "logistic(C=1)"]
+    result = compare(mixed_table(300), **QUICK | {"models": models}, variants="none", tune=3)
+    rows = {row.name: row for row in result.board.rows}
+    chosen = rows["trees+tuned"].chosen[0]
+    assert sum("num_leaves" in trial for trial in chosen) >= 2
+    assert all("subsample=0.7" in trial and "bagging_fraction" not in trial for trial in chosen)
+    assert rows["logistic(C=1)+tuned"].status == "skipped"
+
+
+def test_a_tuned_row_whose_trials_all_fail_is_not_passed_off_as_tuned():
+    Path("tree.py").write_text(TUNABLE.replace("1, 2, 20, 30, 40, 60", "-1, -2"))
+    result = compare(mixed_table(300), **QUICK | {"models": "tree.py:Tree"}, tune=2)
+    [problem] = result.problems
+    assert "Tree+tuned" in problem
+    assert "min_samples_leaf" in problem
+
+
 @pytest.mark.parametrize("model", ["lightgbm", "gaussian-process"])
 def test_a_tuned_row_on_random_labels_covers_chance(model):
     table = mixed_table(300).assign(y=np.random.default_rng(3).integers(0, 2, 300))
