@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: run test lint docs minimums
@@ -25,8 +25,8 @@ minimums:
 	$(OLDEST)/bin/uv pip install -q --python $(OLDEST) --resolution lowest-direct -e '.[dask]'
 	$(OLDEST)/bin/python tests/minimums.py
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/installed: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 

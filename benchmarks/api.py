@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
-from typing import ParamSpec
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,7 @@ from foldboard.benchmarks.options import GROUPS, Options
 from foldboard.benchmarks.records import (
     Ablation,
     Findings,
+    Heading,
     Leaderboard,
     Rules,
     RunRecords,
@@ -97,10 +97,7 @@ def check_findings(options: Options) -> Findings:
         return findings
 
 
-Arguments = ParamSpec("Arguments")
-
-
-def _taking(options: Callable[Arguments, Options]) -> Callable[Arguments, Result]:
+def _taking[**Arguments](options: Callable[Arguments, Options]) -> Callable[Arguments, Result]:
     """Gives `compare` the typed signature and the help of `Options`, without writing them twice."""
 
     def compare(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -211,7 +208,7 @@ def _write_report(session: Session, records: RunRecords, oof: pd.DataFrame | Non
     session.folder.write(results.REPORT, page.render(records, oof).encode())
 
 
-def _kept(session: Session, kind: type[results.Record]) -> results.Record | None:
+def _kept[Record: Heading](session: Session, kind: type[Record]) -> Record | None:
     """The folder's result file of this kind, if an earlier command wrote it with this setup."""
     record = results.find_record(session.folder.path, kind)
     return record if record and record.setup == session.heading.setup else None

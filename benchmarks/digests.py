@@ -1,7 +1,5 @@
 """Short hashes of bytes and of tables, for keys and checksums."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING

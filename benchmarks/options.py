@@ -10,14 +10,14 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from importlib.util import find_spec
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 from foldboard.features.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    TableLike: TypeAlias = pd.DataFrame | str | Path
+    type TableLike = pd.DataFrame | str | Path
 
 ColumnName = str | int  # a DataFrame's columns may be numbered
 

@@ -23,7 +23,7 @@ class Category:
     levels: list[Level]
 
     @classmethod
-    def of(cls, values: "np.ndarray | pd.Categorical | Category") -> "Category":
+    def of(cls, values: np.ndarray | pd.Categorical | Category) -> Category:
         """Any values as a category; each distinct number is a level."""
         if isinstance(values, Category):
             return values
@@ -45,10 +45,10 @@ class Category:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: np.ndarray) -> "Category":
+    def __getitem__(self, rows: np.ndarray) -> Category:
         return Category(self.codes[rows], self.levels)
 
-    def compact(self) -> "Category":
+    def compact(self) -> Category:
         """The same values, with each level that occurs once, in order of appearance."""
         numbering: dict[Level, int] = {}
         merged = np.array([numbering.setdefault(level, len(numbering)) for level in self.levels])
@@ -56,7 +56,7 @@ class Category:
         distinct = list(numbering)
         return Category(codes, [distinct[i] for i in used.tolist()])
 
-    def crossed_with(self, other: "Category") -> "Category":
+    def crossed_with(self, other: Category) -> Category:
         """The combinations of two categories' values."""
         width = len(other.levels)
         pairs = self.codes.astype(np.int64) * width + other.codes.astype(np.int64) % width

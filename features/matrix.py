@@ -32,7 +32,7 @@ class Matrix:
         chosen = np.flatnonzero((self.branches == side) | (self.branches == BOTH))
         return chosen if len(chosen) else np.arange(len(self.branches))
 
-    def with_pseudo_labelled(self, other: "Matrix") -> "Matrix":
+    def with_pseudo_labelled(self, other: Matrix) -> Matrix:
         values = np.concatenate([self.values, other.values])
         return replace(self, values=values, pseudo_labelled=len(other.values))
 

@@ -52,7 +52,7 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
     @classmethod
     def fit(
         cls, rows: TrainingRows, features: FeatureSet, form: Form, structure: Structure
-    ) -> tuple["Recipe", Matrix]:
+    ) -> tuple[Recipe, Matrix]:
         """The recipe, and these rows' matrix, in which whatever uses the labels is cross-fitted."""
         targets = Targets.of(rows)
         encoders, made = _fit_encoders(rows, features, targets)
@@ -122,7 +122,7 @@ class Recipe(msgspec.Struct, frozen=True, dict=True):
 
     def _expanded(
         self, parts: set[str], arrays: list[np.ndarray], tree: Matrix, targets: Targets
-    ) -> tuple["Recipe", Matrix]:
+    ) -> tuple[Recipe, Matrix]:
         """The recipe and matrix with an expansion of the columns' own `parts`."""
         columns = {name: x for name, x in self._by_feature(arrays).items() if name in parts}
         numbers = {number.feature for number in self.numbers}

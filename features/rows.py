@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ EncoderName = Literal["number", "category", "date", "letters", "text"]
 
 # One column. A number is a NumPy array with NaN for missing, and a date one of datetime64[us].
 # A category is a `pd.Categorical` of text. Letters and free text are pandas arrays of dtype `str`.
-Values: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
+type Values = np.ndarray | pd.api.extensions.ExtensionArray
 # Not a DataFrame, which costs more to build than one row costs to score.
 Columns = Mapping[str, Values]
 

@@ -24,7 +24,7 @@ class Targets:
     fold_count: int = CROSS_FITTING_FOLDS
 
     @classmethod
-    def of(cls, rows: TrainingRows) -> "Targets":
+    def of(cls, rows: TrainingRows) -> Targets:
         return cls(rows.task, rows.labels, rows.groups, rows.times)
 
     @cached_property
@@ -57,7 +57,7 @@ class Targets:
             return stratified_folds(np.zeros(rows, np.int8), self.fold_count, 0, self.groups)
         return np.searchsorted(np.sort(self.times), self.times) * self.fold_count // rows
 
-    def in_random_order(self, seed: int) -> "Targets":
+    def in_random_order(self, seed: int) -> Targets:
         """The same with random times, unless it has real ones: CatBoost's ordered statistics.
 
         From a level's out-of-fold mean, trees can work out the fold's own labels. From the mean of

@@ -4,7 +4,7 @@ import sys
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -24,8 +24,6 @@ from foldboard.models.settings import (
     require_positive,
     require_whole,
 )
-
-Booster = TypeVar("Booster")
 
 REHEARSAL_ROUNDS = 2
 REFIT_ROUNDS = 1.1  # times the stopped members' rounds: more rows bear a few more
@@ -49,7 +47,7 @@ class Training:
     settings: Settings  # the user's, for the library, by main name
 
 
-class Boosted(Model, Generic[Booster]):
+class Boosted[Booster](Model):
     """The mean of a few boosters, each stopped on its own held-out training rows."""
 
     name: ClassVar[str]

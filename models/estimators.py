@@ -56,7 +56,7 @@ def unfitted_copy(estimator: Any) -> Any:
 
     try:
         cloned = clone(estimator)
-    except (AttributeError, RuntimeError, TypeError):  # its __init__ changes what it is given
+    except AttributeError, RuntimeError, TypeError:  # its __init__ changes what it is given
         return copy.deepcopy(estimator)
     for declared in ("form", "search_space"):  # set on the object, and so no parameter
         if declared in getattr(estimator, "__dict__", {}):
@@ -104,7 +104,7 @@ def _follows_scikit_learn(estimator: Any) -> bool:
     """Whether it has parameters to get and set. Inheriting the two methods is not enough."""
     try:
         estimator.get_params(deep=False)
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         return False
     return hasattr(estimator, "set_params")
 

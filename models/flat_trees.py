@@ -1,7 +1,7 @@
 """scikit-learn's trees as a few plain arrays, which load in any version and need only NumPy."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,7 @@ class FlatTrees:
     leaf_values: np.ndarray  # [nodes, outputs]; 0 for the other nodes, which compresses well
 
     @classmethod
-    def of(cls, trees: Sequence[Any], node_values: np.ndarray) -> "FlatTrees":
+    def of(cls, trees: Sequence[Any], node_values: np.ndarray) -> FlatTrees:
         """From each estimator's `tree_`, and what all their nodes predict, [nodes, outputs]."""
         sizes = [tree.node_count for tree in trees]
         jumps = np.concatenate([_jumps(tree) for tree in trees])
@@ -36,7 +36,7 @@ class FlatTrees:
 
     def predict(self, values: np.ndarray, *, median: bool = False) -> np.ndarray:
         """[rows, outputs]: the mean or the median over the trees, for float32 without NaN."""
-        average = np.median if median else np.mean
+        average: Callable[..., np.ndarray] = np.median if median else np.mean
         step = max(1, WALKED_PAIRS // len(self.roots))
         blocks = (
             self._leaves(values[start : start + step]) for start in range(0, len(values), step)
@@ -50,7 +50,7 @@ class FlatTrees:
         return file.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "FlatTrees":
+    def from_bytes(cls, content: bytes) -> FlatTrees:
         return cls(**np.load(io.BytesIO(content)))
 
     def _leaves(self, values: np.ndarray) -> np.ndarray:

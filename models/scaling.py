@@ -17,7 +17,7 @@ class TargetScale(msgspec.Struct, frozen=True):
     spread: float = 1
 
     @classmethod
-    def of(cls, task: Task, labels: np.ndarray, *, centred: bool = True) -> "TargetScale":
+    def of(cls, task: Task, labels: np.ndarray, *, centred: bool = True) -> TargetScale:
         """The median and the typical error of a constant. `centred=False` keeps zero at zero."""
         if not isinstance(task, Regression):
             return cls()

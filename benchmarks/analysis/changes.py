@@ -24,7 +24,7 @@ class EarlierRun:
     predictions: dict[str, np.ndarray]  # [rows, outputs], by the row's name
 
     @classmethod
-    def read(cls, folder: Path, dataset: Dataset) -> "EarlierRun":
+    def read(cls, folder: Path, dataset: Dataset) -> EarlierRun:
         """Read a run's predictions; `InputError` says why, if its rows or folds differ."""
         board = results.read_record(folder / results.file_name(Leaderboard), Leaderboard)
         theirs = results.read_out_of_fold(folder)

@@ -37,7 +37,7 @@ class Entry:
     with_transformer: bool = True
     seeds: int | None = None
 
-    def as_variant(self, variant: Variant) -> "Entry":
+    def as_variant(self, variant: Variant) -> Entry:
         return replace(self, name=f"{self.name}+{variant}", variant=variant)
 
 
@@ -135,6 +135,6 @@ def _settings(arguments: str, given: str) -> dict[str, Any]:
         if isinstance(call, ast.Call) and not call.args and all(k.arg for k in call.keywords):
             typed = {str(keyword.arg): value(keyword.value) for keyword in call.keywords}
             return {"lambda" if name == "lambda_" else name: typed[name] for name in typed}
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         pass
     raise InputError(f"Cannot read the settings of {given!r}. Write MODEL(name=value, name=value).")

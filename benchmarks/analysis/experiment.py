@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -27,7 +27,6 @@ from foldboard.benchmarks.scoring.scorer import Score, Scorer
 from foldboard.features.errors import InputError
 from foldboard.models.contract import History, Settings
 
-Key = TypeVar("Key")
 # For each fold, or None for all rows: the settings whose fits are averaged there.
 Choices = Mapping[int | None, Sequence[Settings]]
 
@@ -52,7 +51,7 @@ class Row:
     chosen: list[list[str]] | None = None  # by tuning, in each fold
 
     @classmethod
-    def of_failure(cls, entry: Entry, failures: Sequence[Failure]) -> "Row":
+    def of_failure(cls, entry: Entry, failures: Sequence[Failure]) -> Row:
         failure = min(failures, key=lambda failure: failure == INTERRUPTED)
         status: Literal["skipped", "failed"] = "skipped" if failure == INTERRUPTED else "failed"
         return cls(entry.name, status, failure.reason, entry=entry)
@@ -145,7 +144,7 @@ class Experiment:
             for entry, fits, results in zip(entries, groups, self.run(groups), strict=True)
         ]
 
-    def compare(
+    def compare[Key](
         self, pairs: Mapping[Key, tuple[Row, Row]], *, among: int = 0
     ) -> dict[Key, Difference | Row]:
         """Each pair's difference or, where there is none, the row that has no score."""

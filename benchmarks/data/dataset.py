@@ -55,7 +55,7 @@ class Dataset:
     giveaways: dict[str, str]  # column to reason
     notes: list[str]
     identity: Identity  # of the table before any row was left out
-    whole: Callable[[], "Dataset | None"]  # on all rows, where --rows took a sample
+    whole: Callable[[], Dataset | None]  # on all rows, where --rows took a sample
 
 
 @dataclass

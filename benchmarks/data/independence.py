@@ -243,4 +243,5 @@ def _repeating(copied: np.ndarray) -> str:
 def _merges_large_groups(groups: np.ndarray, units: np.ndarray | None, folds: int) -> bool:
     """Whether joining made a unit that is larger than any group, and than a fold should be."""
     assert units is not None
-    return bool(np.bincount(units).max() > max(np.bincount(groups).max(), len(units) / folds))
+    largest_unit, largest_group = int(np.bincount(units).max()), int(np.bincount(groups).max())
+    return largest_unit > max(largest_group, len(units) / folds)

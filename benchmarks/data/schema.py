@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import pandas as pd
@@ -23,11 +23,9 @@ THREADED_ROWS = 20_000  # from here, threads repay their start
 THREADS = 4
 POINT_ROWS = 1000  # looked through for a decimal point
 
-Result = TypeVar("Result")
-
 
 class Typed(NamedTuple):
-    schema: "Schema"
+    schema: Schema
     table: pd.DataFrame
     notes: list[str]
 
@@ -80,7 +78,7 @@ class Schema(msgspec.Struct):
     def kinds(self) -> dict[str, str]:
         return {name: format.kind for name, format in self.formats.items()}
 
-    def only(self, names: Iterable[str]) -> "Schema":
+    def only(self, names: Iterable[str]) -> Schema:
         """The schema of these columns, in this order."""
         formats = {name: self.formats[name] for name in names}
         return Schema(
@@ -169,7 +167,9 @@ def _row_count(columns: Iterable[Cells], where: str) -> int:
     return lengths.pop()
 
 
-def _for_each(work: Callable[[str], Result], names: Iterable[str], rows: int) -> list[Result]:
+def _for_each[Result](
+    work: Callable[[str], Result], names: Iterable[str], rows: int
+) -> list[Result]:
     if rows < THREADED_ROWS:
         return [work(name) for name in names]
     with ThreadPoolExecutor(THREADS) as threads:  # Arrow's casts release the interpreter lock

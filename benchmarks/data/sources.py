@@ -25,7 +25,7 @@ class Source:
     index: pd.Index | None = None  # the caller's, if the table is a pandas DataFrame
 
     @classmethod
-    def of(cls, table: Any, label: str = "The DataFrame", encoding: str = "utf-8") -> "Source":
+    def of(cls, table: Any, label: str = "The DataFrame", encoding: str = "utf-8") -> Source:
         """From a path, a pandas or polars frame, an array, a dict or a list of dicts."""
         if isinstance(table, str | os.PathLike):
             path = Path(table).expanduser()

@@ -50,7 +50,7 @@ class Installation:
     libraries_changed: tuple[int, ...]  # when each folder of libraries last gained or lost one
 
     @classmethod
-    def read(cls) -> "Installation":
+    def read(cls) -> Installation:
         files = [file for folder in TRAINING_FOLDERS for file in (PACKAGE / folder).rglob("*.py")]
         sources = {_name(file): file.read_bytes() for file in sorted(files) if file.is_file()}
         folders = map(Path, [*site.getsitepackages(), site.getusersitepackages()])

@@ -22,7 +22,7 @@ class RunFolder:
         self._earlier = path / "earlier" / datetime.now().strftime("%Y-%m-%d-%H%M%S.%f")
 
     @contextmanager
-    def held(self) -> Iterator["RunFolder"]:
+    def held(self) -> Iterator[RunFolder]:
         """Wait for any other run in this folder, and keep later ones out."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, not a folder. Choose another --out.")

@@ -1,7 +1,7 @@
 """From typed rows to what a model takes: the user's transformer, then the feature recipe."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -23,7 +23,7 @@ ADDED_FILE = "added.json"
 INPUT_FILES = (RECIPE_FILE, SELECTION_FILE, TRANSFORMER_FILE, ADDED_FILE)
 NOISE_COLUMN = "(noise)"
 
-ModelInput: TypeAlias = Matrix | pd.DataFrame
+type ModelInput = Matrix | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class Rows:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
-    def __getitem__(self, chosen: slice | np.ndarray) -> "Rows":
+    def __getitem__(self, chosen: slice | np.ndarray) -> Rows:
         columns = {name: values[chosen] for name, values in self.columns.items()}
         if self.as_typed is None:
             return Rows(columns)
         return Rows(columns, self.as_typed.iloc[chosen].reset_index(drop=True))
 
-    def with_added(self, added: pd.DataFrame, schema: Schema) -> "Rows":
+    def with_added(self, added: pd.DataFrame, schema: Schema) -> Rows:
         """These rows with the columns that the user's code made of them."""
         columns = {**self.columns, **schema.read(added, "The added features").columns}
         return Rows(columns, None if self.as_typed is None else self.as_typed.assign(**added))
@@ -92,7 +92,7 @@ class Inputs:
         return files
 
     @classmethod
-    def load(cls, files: Files, transformer: Code | None) -> "Inputs":
+    def load(cls, files: Files, transformer: Code | None) -> Inputs:
         if RECIPE_FILE in files:
             inputs = cls(msgspec.json.decode(files[RECIPE_FILE], type=Recipe))
         else:

@@ -63,7 +63,7 @@ class Job(ABC):
         """Do the work, given the outcomes of `needs`."""
 
     @property
-    def needs(self) -> list["Job"]:
+    def needs(self) -> list[Job]:
         return []
 
     @property
@@ -138,7 +138,7 @@ class Fit(Job):
     part: Part
     seed: int
     discovery: Discover | None = None
-    teacher: "Predict | None" = None
+    teacher: Predict | None = None
     keep: bool = field(default=False, repr=False)  # not in the key: it changes no prediction
 
     @property

@@ -27,7 +27,7 @@ class Pending:
     key: str
     job: Job
     needs: list[str]  # keys
-    dependents: list["Pending"] = field(default_factory=list)
+    dependents: list[Pending] = field(default_factory=list)
     unmet: int = 0  # how many of its needs are unfinished
 
     @cached_property

@@ -35,7 +35,7 @@ class ModelSpec:
             if module.startswith(prefix)
         ]
 
-    def with_settings(self, settings: Settings) -> "ModelSpec":
+    def with_settings(self, settings: Settings) -> ModelSpec:
         """These settings as well; where it has one of its own, that one stays."""
         return replace(self, settings={**settings, **self.settings})
 

@@ -16,7 +16,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -38,8 +38,6 @@ ENVIRONMENT = {
 IDLE_SECONDS = 120  # long enough to edit a notebook's cell; each worker holds up to a gigabyte
 JOBS_MODULE = "foldboard.benchmarks.engine.worker_jobs"  # brings NumPy and pandas
 NETS_PACKAGE = "foldboard.models.nets"
-
-Result = TypeVar("Result")
 
 
 class WorkerLost(Exception):
@@ -88,12 +86,12 @@ class Worker:
         # An executor's thread would hold up the program's exit until an import had finished.
         threading.Thread(target=self._work_off_queue, daemon=True).start()
 
-    def submit(self, function: Callable[[], Result]) -> Future[Result]:
+    def submit[Result](self, function: Callable[[], Result]) -> Future[Result]:
         future: Future[Result] = Future()
         self._queue.put((future, function))
         return future
 
-    def call(
+    def call[Result](
         self, function: Callable[..., Result], *arguments: Any, limit: float | None = None
     ) -> Result:
         """Run a function in the process, which is killed after `limit` seconds."""
@@ -178,7 +176,7 @@ class Worker:
         self._exchange(process, worker_main.pin_imports, (path, self.installation.sources))
         return process
 
-    def _exchange(
+    def _exchange[Result](
         self,
         process: subprocess.Popen[bytes],
         function: Callable[..., Result],
@@ -210,7 +208,7 @@ class Worker:
             del queued  # it refers to a pool and its outcome
 
 
-def _fulfil(future: Future[Result], function: Callable[[], Result]) -> None:
+def _fulfil[Result](future: Future[Result], function: Callable[[], Result]) -> None:
     try:
         future.set_result(function())
     except Exception as error:

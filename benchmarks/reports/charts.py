@@ -29,9 +29,7 @@ class Axis:
     whole: bool = False  # has ticks only at whole numbers
 
     @classmethod
-    def around(
-        cls, label: str, values: Numbers, *, log: bool = False, whole: bool = False
-    ) -> "Axis":
+    def around(cls, label: str, values: Numbers, *, log: bool = False, whole: bool = False) -> Axis:
         """An axis that holds these values, with a little room on each side."""
         values = np.asarray(values, float)
         values = values[np.isfinite(values)]
@@ -93,7 +91,7 @@ class Series:
     @classmethod
     def histogram(
         cls, name: str, values: np.ndarray, axis: Axis, *, rows: int, colour: int = 0
-    ) -> "Series":
+    ) -> Series:
         """The outline of a histogram along `axis`, in as many bins as a table's `rows` can fill."""
         bins, ends = int(np.clip(math.sqrt(rows), *HISTOGRAM_BINS)), (axis.low, axis.high)
         counts, edges = np.histogram(np.clip(values, *ends), bins, ends)
@@ -168,7 +166,7 @@ class Graph:
     edges: list[tuple[float, float, float, float, float]]  # x, y, x, y, strength from 0 to 1
 
     @classmethod
-    def ring(cls, groups: list[list[str]], edges: list[tuple[str, str, float]]) -> "Graph":
+    def ring(cls, groups: list[list[str]], edges: list[tuple[str, str, float]]) -> Graph:
         """The linked columns round a circle, one branch after the other."""
         linked = list(dict.fromkeys(name for edge in edges for name in edge[:2]))[:MOST_NODES]
         members = [

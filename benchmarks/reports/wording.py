@@ -22,7 +22,7 @@ class Digits:
     decimals: int = DECIMALS
 
     @classmethod
-    def of(cls, scores: Iterable[float | None], *, higher_is_better: bool) -> "Digits":
+    def of(cls, scores: Iterable[float | None], *, higher_is_better: bool) -> Digits:
         """Five decimals for a score that ends at 1. An error has any size; the least decides."""
         errors = [score for score in scores if score and math.isfinite(score)]
         if higher_is_better or not errors:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,17 +18,17 @@ from foldboard.benchmarks.engine.inputs import INPUT_FILES, Inputs, Rows, model_
 from foldboard.benchmarks.engine.predicting import predict as predict_rows
 from foldboard.benchmarks.engine.specs import ModelSpec
 from foldboard.benchmarks.saved import layout as layouts
-from foldboard.benchmarks.saved import migrations, storage
+from foldboard.benchmarks.saved import migrations, portability, storage
 from foldboard.benchmarks.saved.combining import combine
 from foldboard.benchmarks.usercode.features import UserFeatures
 from foldboard.features.errors import InputError
 from foldboard.models.contract import Model
 from foldboard.models.registry import BUILT_IN
 
-RowsToScore: TypeAlias = (
+type RowsToScore = (
     pd.DataFrame | pd.Series | str | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 )
-RawRows: TypeAlias = pd.DataFrame | Mapping[str, Sequence[Any]]
+type RawRows = pd.DataFrame | Mapping[str, Sequence[Any]]
 ROWS = "The table to score"
 THREAD_ROWS = 10_000
 
@@ -100,6 +100,7 @@ class SavedModel:
                 raise InputError(f"{self.folder} needs the unknown model {member.adapter!r}.")
             for place, fit in enumerate(member.fits):
                 files = storage.read_fit(self.folder, fit)
+                portability.require_runnable(manifest, member, files)
                 try:
                     files = migrations.upgrade_fit(written_format, manifest, member, files)
                     spec = ModelSpec(member.adapter, fit.settings, member.code)
@@ -109,7 +110,8 @@ class SavedModel:
                     if key not in sharing:
                         sharing[key] = _Sharing(Inputs.load(files, transformer))
                 except Exception as error:  # a plug-in may raise anything
-                    raise _failed(f"{member.name} could not be loaded", error) from error
+                    advice = portability.changed_libraries(manifest, member)
+                    raise _failed(f"{member.name} could not be loaded", error, advice) from error
                 sharing[key].models.append(model)
                 sharing[key].members.append(number)
                 sharing[key].places.append(place)
@@ -196,6 +198,6 @@ def _environment_restored() -> Iterator[None]:
             os.environ.pop(name, None)
 
 
-def _failed(what: str, error: Exception) -> InputError:
+def _failed(what: str, error: Exception, advice: str = "") -> InputError:
     cause = next(iter(str(error).strip().splitlines()), "")
-    return InputError(f"{what}: {type(error).__name__}: {cause}")
+    return InputError(f"{what}: {type(error).__name__}: {cause}{advice}")

@@ -1,7 +1,6 @@
 """Write a run's result files, and read them back."""
 
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import pandas as pd
@@ -17,8 +16,6 @@ from foldboard.benchmarks.records import (
 )
 from foldboard.benchmarks.saved import migrations
 from foldboard.features.errors import InputError
-
-Record = TypeVar("Record", bound=Heading)
 
 OUT_OF_FOLD = "oof.parquet"
 REPORT = "report.html"
@@ -44,7 +41,7 @@ def as_json(record: msgspec.Struct) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
 
 
-def read_record(file: Path, kind: type[Record]) -> Record:
+def read_record[Record: Heading](file: Path, kind: type[Record]) -> Record:
     """A result file of any released format; `InputError` if it is absent or damaged."""
     if not file.is_file():
         raise InputError(f"There is no {file}.")
@@ -59,7 +56,7 @@ def read_record(file: Path, kind: type[Record]) -> Record:
         raise InputError(f"{file} is damaged ({error}).") from error
 
 
-def find_record(run_folder: Path, kind: type[Record]) -> Record | None:
+def find_record[Record: Heading](run_folder: Path, kind: type[Record]) -> Record | None:
     """The folder's result file of this kind, if it has a readable one."""
     try:
         return read_record(run_folder / file_name(kind), kind)

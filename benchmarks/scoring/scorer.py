@@ -115,7 +115,7 @@ class Scorer:
         )
         return dict(zip(places, differences, strict=True))
 
-    def within(self, mask: np.ndarray) -> "Scorer":
+    def within(self, mask: np.ndarray) -> Scorer:
         """A scorer of these rows alone, in the folds where they can be scored."""
         segment_rows = [rows[mask[rows]] for rows in self.fold_rows]
         if sum(map(len, segment_rows)) < FEWEST_SEGMENT_ROWS:

@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import pandas as pd
@@ -25,15 +24,13 @@ ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "results"
 SAMPLING_SECONDS = 0.5  # between two readings of the memory
 
-Stored = TypeVar("Stored")
-
 
 class Machine(msgspec.Struct):
     hardware: str
     versions: dict[str, str]
 
     @classmethod
-    def this(cls) -> "Machine":
+    def this(cls) -> Machine:
         chip = platform.processor() or platform.machine()
         with suppress(OSError, StopIteration):
             lines = Path("/proc/cpuinfo").read_text().splitlines()
@@ -100,5 +97,5 @@ def keep(name: str, record: msgspec.Struct) -> None:
     (RESULTS / f"{name}.json").write_bytes(as_json(record))
 
 
-def kept(name: str, kind: type[Stored]) -> Stored:
+def kept[Stored](name: str, kind: type[Stored]) -> Stored:
     return msgspec.json.decode((RESULTS / f"{name}.json").read_bytes(), type=kind)

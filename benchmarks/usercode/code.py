@@ -28,7 +28,7 @@ class Code(msgspec.Struct, frozen=True, dict=True):
     pickled: str = ""  # base64, for an object that was passed from Python
 
     @classmethod
-    def of(cls, given: object) -> "Code":
+    def of(cls, given: object) -> Code:
         """Pack `FILE.py:NAME`, `MODULE:NAME` or the thing itself, as its files now stand."""
         if not isinstance(given, str):
             return cls._of_object(given)
@@ -81,7 +81,7 @@ class Code(msgspec.Struct, frozen=True, dict=True):
         return {value for value in values if isinstance(value, str)}
 
     @classmethod
-    def _of_file(cls, file: Path, attribute: str) -> "Code":
+    def _of_file(cls, file: Path, attribute: str) -> Code:
         if not file.is_file():
             raise InputError(f"There is no file {file}.")
         if "." in file.stem:
@@ -94,14 +94,14 @@ class Code(msgspec.Struct, frozen=True, dict=True):
         return cls(file.stem, attribute, sources, versions)
 
     @classmethod
-    def _of_module(cls, module: str, attribute: str) -> "Code":
+    def _of_module(cls, module: str, attribute: str) -> Code:
         sources, versions = gather([module], [Path.cwd(), *own_folders()])
         if not sources and not importlib.util.find_spec(module.split(".")[0] or "?"):
             raise InputError(f"Cannot import {module!r}. Is it installed?")
         return cls(module, attribute, sources, versions)
 
     @classmethod
-    def _of_object(cls, given: object) -> "Code":
+    def _of_object(cls, given: object) -> Code:
         buffer = io.BytesIO()
         pickler = _ModuleNotingPickler(buffer)
         try:

@@ -33,7 +33,7 @@ class UserFeatures(msgspec.Struct, frozen=True):
     @classmethod
     def inspect(
         cls, given: object, as_typed: pd.DataFrame, labels: np.ndarray
-    ) -> tuple["UserFeatures", pd.DataFrame]:
+    ) -> tuple[UserFeatures, pd.DataFrame]:
         """Pack and check the user's code, and return the columns that it adds to these rows.
 
         A transformer adds none here: only `fit` may show it rows and labels.
@@ -63,7 +63,7 @@ class UserFeatures(msgspec.Struct, frozen=True):
 
     def fit(
         self, as_typed: pd.DataFrame, labels: np.ndarray, seed: int = 0
-    ) -> tuple["FittedTransformer", pd.DataFrame]:
+    ) -> tuple[FittedTransformer, pd.DataFrame]:
         """Fit a new transformer on training rows, and return it with the columns that it adds."""
         with _blamed_on(TRANSFORMER):
             transformer = estimators.build(self.code.load(), {}, seed)
@@ -92,7 +92,7 @@ class FittedTransformer:
         return cloudpickle.dumps((self.transformer, self.fillers))
 
     @classmethod
-    def load(cls, code: Code, content: bytes) -> "FittedTransformer":
+    def load(cls, code: Code, content: bytes) -> FittedTransformer:
         return cls(*code.unpickle(content))
 
     def _transform(self, rows: pd.DataFrame) -> Any:
@@ -130,7 +130,7 @@ def _named(result: Any, transformer: Any) -> Any:
     table = pd.DataFrame(np.asarray(result)).infer_objects()
     try:
         names = list(transformer.get_feature_names_out())
-    except (AttributeError, ValueError):  # it, or one of its steps, does not name its columns
+    except AttributeError, ValueError:  # it, or one of its steps, does not name its columns
         names = []
     names = names if len(names) == table.shape[1] else list(table.columns)
     return table.set_axis([f"{type(transformer).__name__} {name}" for name in names], axis=1)

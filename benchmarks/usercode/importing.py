@@ -24,7 +24,7 @@ from foldboard.benchmarks.digests import digest
 PREFIX = "foldboard_user_"
 NAME_LENGTH = 12  # hexadecimal digits of the content's hash
 
-_snapshots: dict[str, "Snapshot"] = {}
+_snapshots: dict[str, Snapshot] = {}
 _lock = threading.Lock()
 
 

@@ -20,7 +20,7 @@ class Candidate:
     weights: tuple[float, ...] = ()  # of a sum; the first is 1
 
     @classmethod
-    def weighted_sum(cls, columns: tuple[int, ...], weights: np.ndarray) -> "Candidate":
+    def weighted_sum(cls, columns: tuple[int, ...], weights: np.ndarray) -> Candidate:
         return cls("sum", columns, tuple((weights / weights[0]).tolist()))
 
     def value(self, x: np.ndarray) -> np.ndarray:
@@ -35,11 +35,11 @@ class Candidate:
     def complexity(self) -> float:
         return FITTED_COMPLEXITY if self.is_fitted else COMPLEXITY[self.operation]
 
-    def overlaps(self, other: "Candidate") -> bool:
+    def overlaps(self, other: Candidate) -> bool:
         """Whether they share two columns; a strong rule shows in every candidate that does."""
         return len(set(self.columns) & set(other.columns)) > 1
 
-    def neighbours(self, factor: float) -> Iterator["Candidate"]:
+    def neighbours(self, factor: float) -> Iterator[Candidate]:
         """This sum with one weight larger or smaller by the factor."""
         for i in range(len(self.weights)) if len(self.weights) > 2 else [1]:
             for change in (factor, 1 / factor):
@@ -55,7 +55,7 @@ class Sample:
     expected: np.ndarray  # [rows]: by trees that did not see the row
     variances: np.ndarray  # [rows]: of the target around what is expected
 
-    def __getitem__(self, rows: np.ndarray) -> "Sample":
+    def __getitem__(self, rows: np.ndarray) -> Sample:
         x = np.ascontiguousarray(self.x[:, rows])
         return Sample(x, self.target[rows], self.expected[rows], self.variances[rows])
 

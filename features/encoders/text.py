@@ -28,7 +28,7 @@ RIDGE_PENALTY = 2.0
 MOST_SCORES = 20  # of the commonest classes
 CACHED_FITS = 16  # five folds of three columns
 
-_fits: dict[bytes, tuple["TextEncoder", Parts]] = {}
+_fits: dict[bytes, tuple[TextEncoder, Parts]] = {}
 
 
 class TextEncoder(Encoder, frozen=True, tag="text"):
@@ -57,7 +57,7 @@ class TextEncoder(Encoder, frozen=True, tag="text"):
         return dict(zip(self.suffixes, projected.T, strict=True)) | _length(texts)
 
     @cached_property
-    def _vectorizer(self) -> "TfidfVectorizer":
+    def _vectorizer(self) -> TfidfVectorizer:
         vectorizer = _new_vectorizer().set_params(vocabulary=self.terms)
         vectorizer.idf_ = np.frombuffer(self.idf, "<f4")
         return vectorizer
@@ -75,7 +75,7 @@ def _length(texts: np.ndarray) -> Parts:
     return {" › length": np.log1p([len(text) for text in texts])}
 
 
-def _new_vectorizer() -> "TfidfVectorizer":
+def _new_vectorizer() -> TfidfVectorizer:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     return TfidfVectorizer(
@@ -113,7 +113,7 @@ def _fit(column: str, texts: np.ndarray, targets: Targets) -> tuple[TextEncoder,
     return encoder, dict(zip(suffixes, parts.T, strict=True)) | _length(texts)
 
 
-def _linear_scores(tfidf: "csr_matrix", targets: Targets) -> tuple[np.ndarray, np.ndarray]:
+def _linear_scores(tfidf: csr_matrix, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
     """The folds' mean weights, [terms, outputs], and out-of-fold scores, [rows, outputs]."""
     from sklearn.linear_model import Ridge
 

@@ -74,18 +74,18 @@ class Neighbours(msgspec.Struct, frozen=True, dict=True):
         return (z.clip(-LARGEST_Z, LARGEST_Z) * self.weights).astype("<f4", order="C")
 
     @cached_property
-    def _search(self) -> tuple["KDTree", np.ndarray]:
+    def _search(self) -> tuple[KDTree, np.ndarray]:
         points = np.frombuffer(self.points, "<f4").reshape(-1, len(self.numbers))
         return _tree(points), np.frombuffer(self.values, "<f4").reshape(-1, len(points))
 
 
-def _tree(points: np.ndarray) -> "KDTree":
+def _tree(points: np.ndarray) -> KDTree:
     from scipy.spatial import KDTree
 
     return KDTree(points, balanced_tree=False)
 
 
-def _nearest(tree: "KDTree", values: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _nearest(tree: KDTree, values: np.ndarray, points: np.ndarray) -> np.ndarray:
     """[counts * outputs + 1, rows]: the neighbours' means, then the distance to the nearest."""
     distances, found = tree.query(points, max(COUNTS), eps=APPROXIMATION)
     running = values[:, found].cumsum(axis=2)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # One column as it came. A few rows are quicker as a list, which pandas never touches.
-Cells: TypeAlias = pd.Series | Sequence[Any]
+type Cells = pd.Series | Sequence[Any]
 
 BLANKS = {"", "?", "-", "--", ".", "na", "n/a", "nan", "nat", "null", "none", "missing", "unknown"}
 BLANKS |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "<na>", "\\n", "—", "\u2013"}

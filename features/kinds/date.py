@@ -117,7 +117,7 @@ class Date(Format, frozen=True, tag="date"):
             iso += " " + (written.time if self.utc else ZONE_NAME.sub("", written.time))
         try:
             moment = pd.Timestamp(iso)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
         if moment.tzinfo and not self.utc:
             moment = moment.tz_localize(None)

@@ -70,7 +70,7 @@ class Number(Format, frozen=True, tag="number"):
         return "number" if self.decimal == "." else "number-comma"
 
     @classmethod
-    def recognise(cls, sample: Sample) -> "Number | None":
+    def recognise(cls, sample: Sample) -> Number | None:
         cells = sample.cells
         if (numbers := cls()._plain(cells)) is not None:
             size = np.abs(numbers, dtype=np.float64)

@@ -129,7 +129,7 @@ class Adapter(Boosted["CatBoost"]):
             defaults["logging_level"] = "Silent"
         return defaults | given
 
-    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple["CatBoost", int]]:
+    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple[CatBoost, int]]:
         from catboost import CatBoost, Pool
 
         parameters, patience = self.parameters(training), training.plan.patience
@@ -140,7 +140,7 @@ class Adapter(Boosted["CatBoost"]):
             weights = None if training.weights is None else training.weights[positions]
             return Pool(features, training.labels[positions], weight=weights, thread_count=1)
 
-        def train(split: Holdout, seed: int) -> tuple["CatBoost", int]:
+        def train(split: Holdout, seed: int) -> tuple[CatBoost, int]:
             fit, stop = split
             member = CatBoost(parameters | {"random_seed": seed})
             member.fit(part(fit), eval_set=part(stop), early_stopping_rounds=patience or None)
@@ -154,19 +154,19 @@ class Adapter(Boosted["CatBoost"]):
         pool = Pool(_features(rows.values, rows.levels), thread_count=1)
         return [member.predict(pool, "RawFormulaVal", thread_count=1) for member in self.members]
 
-    def write(self, member: "CatBoost") -> bytes:
+    def write(self, member: CatBoost) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "member")
             member.save_model(file)
             return file.read_bytes()
 
-    def read(self, content: bytes) -> "CatBoost":
+    def read(self, content: bytes) -> CatBoost:
         from catboost import CatBoost
 
         return CatBoost().load_model(blob=content)
 
 
-def _features(values: np.ndarray, levels: np.ndarray) -> "FeaturesData":
+def _features(values: np.ndarray, levels: np.ndarray) -> FeaturesData:
     """The numbers, and the categories' codes as the bytes that CatBoost hashes.
 
     CatBoost refuses rows in which nothing varies, so a last number is 0 but in one training row.

@@ -99,7 +99,7 @@ class Adapter(Boosted["Booster"]):
             defaults["interaction_constraints"] = sides
         return defaults | given
 
-    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple["Booster", int]]:
+    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple[Booster, int]]:
         import lightgbm as lgb
 
         parameters, plan = self.parameters(training), training.plan
@@ -111,7 +111,7 @@ class Adapter(Boosted["Booster"]):
             params=parameters,
         )
 
-        def train(split: Holdout, seed: int) -> tuple["Booster", int]:
+        def train(split: Holdout, seed: int) -> tuple[Booster, int]:
             fit, stop = (table.subset(positions.tolist()) for positions in split)
             stopping = [lgb.early_stopping(plan.patience, verbose=False)] if plan.patience else []
             member = lgb.train(
@@ -128,10 +128,10 @@ class Adapter(Boosted["Booster"]):
             for member in self.members
         ]
 
-    def write(self, member: "Booster") -> bytes:
+    def write(self, member: Booster) -> bytes:
         return member.model_to_string().encode()
 
-    def read(self, content: bytes) -> "Booster":
+    def read(self, content: bytes) -> Booster:
         from lightgbm import Booster
 
         return Booster(model_str=content.decode())

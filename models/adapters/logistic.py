@@ -67,14 +67,19 @@ class Adapter(Model):
 
         names = {name: name for name in LogisticRegression().get_params()}
         refused = {"warm_start": "every fit starts afresh"}
-        given = by_main_name(NAME, self.settings, names | {"seed": "random_state"}, refused)
+        aliases = {"seed": "random_state", "alpha": "C"}
+        given = by_main_name(NAME, self.settings, names | aliases, refused)
         require_class_weight(NAME, self.task, given.get("class_weight"))
-        defaults = {"C": CLASS_C, "max_iter": MOST_ITERATIONS, "random_state": self.seed}
-        return LogisticRegression(**defaults | given)
+        given.pop("C", None)
+        penalty = self._penalty(CLASS_C)
+        strength = {"alpha": penalty} if "alpha" in names else {"C": 1 / penalty}  # 1.10 renamed it
+        defaults = {"max_iter": MOST_ITERATIONS, "random_state": self.seed}
+        return LogisticRegression(**defaults | strength | given)
 
     def _fit_number(self, task: Regression, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Ridge regression; for the absolute loss, reweighted until it fits the median."""
-        penalty = self._penalty()
+        by_main_name(NAME, self.settings, {"C": "C", "alpha": "C"}, {})
+        penalty = self._penalty(NUMBER_C)
         scale = TargetScale.of(task, labels)
         target = scale.standardise(labels)
         if task.loss == "squared":
@@ -89,12 +94,11 @@ class Adapter(Model):
         weights[-1] += scale.centre
         return weights[None]
 
-    def _penalty(self) -> float:
-        """A regression's L2 penalty: Ridge's `alpha`, or one over `C`."""
-        by_main_name(NAME, self.settings, {"C": "C", "alpha": "C"}, {})
-        for name, value in self.settings.items():
-            require_positive(NAME, name, value)
-        return self.settings.get("alpha", 1 / self.settings.get("C", NUMBER_C))
+    def _penalty(self, default_c: float) -> float:
+        """The penalty's strength: `alpha`, or one over `C`."""
+        for name in self.settings.keys() & {"C", "alpha"}:
+            require_positive(NAME, name, self.settings[name])
+        return self.settings.get("alpha", 1 / self.settings.get("C", default_c))
 
 
 def _ridge(

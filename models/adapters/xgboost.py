@@ -79,7 +79,7 @@ class Adapter(Boosted["Booster"]):
             defaults["num_class"] = self.task.outputs
         return defaults | given
 
-    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple["Booster", int]]:
+    def trainer(self, training: Training) -> Callable[[Holdout, int], tuple[Booster, int]]:
         import xgboost as xgb
 
         parameters, plan = self.parameters(training), training.plan
@@ -102,7 +102,7 @@ class Adapter(Boosted["Booster"]):
         bins = parameters["max_bin"]
         grid = xgb.QuantileDMatrix(**part(_binning_rows(training.rows)), max_bin=bins)
 
-        def train(split: Holdout, seed: int) -> tuple["Booster", int]:
+        def train(split: Holdout, seed: int) -> tuple[Booster, int]:
             fit, stop = split
             table: xgb.DMatrix
             if method == "hist":
@@ -127,10 +127,10 @@ class Adapter(Boosted["Booster"]):
         output = "margin" if self.task.has_classes else "value"
         return [member.inplace_predict(rows.values, predict_type=output) for member in self.members]
 
-    def write(self, member: "Booster") -> bytes:
+    def write(self, member: Booster) -> bytes:
         return bytes(member.save_raw("ubj"))
 
-    def read(self, content: bytes) -> "Booster":
+    def read(self, content: bytes) -> Booster:
         from xgboost import Booster
 
         return Booster({"nthread": 1}, model_file=bytearray(content))

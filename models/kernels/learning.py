@@ -39,7 +39,7 @@ class Sample:
     targets: np.ndarray  # [rows, outputs], float32, with a variance of about 1
     groups: np.ndarray | None  # [rows]
 
-    def __getitem__(self, rows: np.ndarray) -> "Sample":
+    def __getitem__(self, rows: np.ndarray) -> Sample:
         groups = None if self.groups is None else self.groups[rows]
         return Sample(self.values[rows], self.targets[rows], groups)
 

@@ -13,7 +13,7 @@ class Batches(NamedTuple):
     shares: Tensor  # [steps, members, batch]: each row's weight in its step's loss
     rates: Tensor  # [steps]
 
-    def window(self, start: int, steps: int) -> "Batches":
+    def window(self, start: int, steps: int) -> Batches:
         """So many steps from `start`. Past the end they begin again."""
         chosen = np.arange(start, start + steps)
         return Batches(*(part.take(chosen, axis=0, mode="wrap") for part in self))

@@ -1,11 +1,16 @@
 """Folders that earlier releases wrote, kept in tests/released, open and predict as before."""
 
+import platform
 import shutil
+from importlib import metadata
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, read_json
+from helpers import ROOT, mixed_table, read_json
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from foldboard import InputError, compare, predict
 from foldboard.benchmarks.records import Ablation, Findings, Leaderboard, Rules, RunRecords
@@ -52,3 +57,33 @@ def test_an_old_run_can_be_compared_with_and_its_model_stays():
     np.testing.assert_allclose(change.before, before["auc"])
     with pytest.raises(InputError, match="saved model of another table"):
         compare(table[:100], **options, out="run")
+
+
+def submitted(model):
+    """The rows that a run with this model scored."""
+    table = mixed_table(200)[["size", "weight", "y"]]
+    rows = table.drop(columns="y")[:5]
+    compare(table, target="y", models=[model], test=rows, submit=True, folds=2, jobs=1, out="run")
+    return rows
+
+
+def test_bytecode_is_refused_under_another_python(monkeypatch):
+    rows = submitted(make_pipeline(FunctionTransformer(lambda x: x * 2), LogisticRegression()))
+    assert len(predict("run", rows)) == len(rows)
+    monkeypatch.setattr(platform, "python_version", lambda: "3.99.0")
+    with pytest.raises(InputError, match=r"holds a lambda.*this is 3\.99"):
+        predict("run", rows)
+
+
+def test_a_pickle_without_bytecode_scores_under_another_python(monkeypatch):
+    rows = submitted(LogisticRegression())
+    monkeypatch.setattr(platform, "python_version", lambda: "3.99.0")
+    np.testing.assert_allclose(predict("run", rows)["y"], pd.read_csv("run/submission.csv")["y"])
+
+
+def test_a_pickle_that_a_newer_library_cannot_load_names_its_own_version(monkeypatch):
+    rows, saved_with = submitted(LogisticRegression()), metadata.version("scikit-learn")
+    monkeypatch.setattr(metadata, "version", lambda _: "99")
+    monkeypatch.setattr(LogisticRegression, "__setstate__", lambda self: None)
+    with pytest.raises(InputError, match=f"saved with: .*scikit-learn=={saved_with}"):
+        predict("run", rows)

@@ -187,10 +187,12 @@ def test_hundreds_of_useless_numbers_do_not_drown_a_useful_one():
     truth = 2 * table["x7"].to_numpy()
     labels = (rng.logistic(size=2600) < truth).astype(int)
     recipe, matrix = fit(table[:600], labels[:600], "dense")
-    model = LogisticRegression(C=0.1).fit(matrix.values, labels[:600])
+    model = LogisticRegression(alpha=10).fit(matrix.values, labels[:600])
     scores = model.decision_function(recipe.transform(columns_of(table[600:])).values)
     assert len(matrix.names) < 420
-    plain = LogisticRegression(C=0.1).fit(table[:600], labels[:600]).decision_function(table[600:])
+    plain = (
+        LogisticRegression(alpha=10).fit(table[:600], labels[:600]).decision_function(table[600:])
+    )
     best, ours, theirs = (roc_auc_score(labels[600:], s) for s in (truth[600:], scores, plain))
     assert theirs < best - 0.1 < best - 0.03 < ours
 

@@ -167,11 +167,11 @@ def test_a_mistyped_setting_is_refused_with_the_nearest_name(given, setting, mea
 
 
 def test_settings_reach_a_class_an_instance_and_a_factorys_steps():
-    expected = LogisticRegression(C=0.01).fit(VALUES, LABELS).predict_proba(VALUES)[:, 1:]
+    expected = LogisticRegression(alpha=100).fit(VALUES, LABELS).predict_proba(VALUES)[:, 1:]
     for model in (
-        fitted(LogisticRegression, C=0.01),
-        fitted(LogisticRegression(), C=0.01),
-        fitted(lambda: make_pipeline(LogisticRegression()), logisticregression__C=0.01),
+        fitted(LogisticRegression, alpha=100),
+        fitted(LogisticRegression(), alpha=100),
+        fitted(lambda: make_pipeline(LogisticRegression()), logisticregression__alpha=100),
     ):
         np.testing.assert_array_equal(model.predict(MATRIX), expected)
     aliased = fitted(LGBMClassifier, min_data_in_leaf=200, verbose=-1)

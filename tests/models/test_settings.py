@@ -55,6 +55,7 @@ def predictions(name, settings, task="binary", seed=0):
         ("forest", "random_state seed", 7),
         ("forest", "class_weight", {0: 1, 1: 5}),
         ("logistic", "C", 5),
+        ("logistic", "alpha", 1.0),
         ("logistic", "class_weight", {0: 1, 1: 5}),
     ],
 )
@@ -134,7 +135,8 @@ def test_another_regression_objective_predicts_on_the_targets_scale(name, object
         ("forest", "binary", {"n_estimators": 0}, "n_estimators"),
         ("forest", "binary", {"max_features": 2.5}, "max_features=2.5"),
         ("logistic", "binary", {"c": 4}, "did you mean C"),
-        ("logistic", "binary", {"C": -1}, "C=-1"),
+        ("logistic", "binary", {"C": -1}, "C must be a number above 0"),
+        ("logistic", "binary", {"C": 1, "alpha": 1}, "one setting"),
         ("logistic", "regression", {"solver": "saga"}, "it has C, alpha"),
     ],
 )

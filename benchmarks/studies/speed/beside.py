@@ -41,7 +41,7 @@ class Bench:
     medium: Sample
 
     @classmethod
-    def prepare(cls, scratch: Path, listing: Path | None) -> "Bench":
+    def prepare(cls, scratch: Path, listing: Path | None) -> Bench:
         before = scratch / BEFORE
         before.mkdir()
         archive = subprocess.check_output(["git", "archive", BEFORE], cwd=ROOT)
