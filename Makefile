@@ -25,8 +25,10 @@ minimums:
 	$(OLDEST)/bin/uv pip install -q --python $(OLDEST) --resolution lowest-direct -e '.[dask]'
 	$(OLDEST)/bin/python tests/minimums.py
 
-.venv/installed: pyproject.toml .python-version
+.venv/pyvenv.cfg: .python-version
 	$(PYTHON) -m venv --clear .venv
+
+.venv/installed: pyproject.toml .venv/pyvenv.cfg
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 

@@ -29,7 +29,11 @@ def versions(libraries: Iterable[str]) -> dict[str, str]:
 
 def versions_that_matter(libraries: Iterable[str]) -> dict[str, str]:
     """The same without Python's patch number, which changes no prediction."""
-    return versions(libraries) | {"python": ".".join(platform.python_version_tuple()[:2])}
+    return versions(libraries) | {"python": without_patch(platform.python_version())}
+
+
+def without_patch(version: str) -> str:
+    return ".".join(version.split(".")[:2])
 
 
 def _version(library: str) -> str:

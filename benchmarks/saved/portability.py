@@ -5,7 +5,7 @@ import pickletools
 import platform
 from collections.abc import Iterator
 
-from foldboard.benchmarks.engine.fingerprints import versions
+from foldboard.benchmarks.engine.fingerprints import versions, without_patch
 from foldboard.benchmarks.saved.manifest import Manifest, SavedMember
 from foldboard.benchmarks.usercode.code import Code
 from foldboard.features.errors import InputError
@@ -16,7 +16,8 @@ BYTECODE = "CodeType"  # cloudpickle's name for the body of a function that it c
 
 def require_runnable(manifest: Manifest, member: SavedMember, files: Files) -> None:
     """Refuse another Python's bytecode: it would load, and then crash or compute something else."""
-    saved, running = _minor(manifest.versions["python"]), _minor(platform.python_version())
+    saved = without_patch(manifest.versions["python"])
+    running = without_patch(platform.python_version())
     if saved != running and any(map(_has_bytecode, _pickles(manifest, member, files))):
         raise InputError(
             f"{member.name} holds a lambda, or code from a notebook or script, that only Python "
@@ -50,7 +51,3 @@ def _pickles(manifest: Manifest, member: SavedMember, files: Files) -> Iterator[
 
 def _has_bytecode(pickle: bytes) -> bool:
     return any(argument == BYTECODE for _, argument, _ in pickletools.genops(pickle))
-
-
-def _minor(version: str) -> str:
-    return ".".join(version.split(".")[:2])

@@ -64,8 +64,9 @@ def test_a_key_holds_only_its_jobs_libraries_and_no_patch_number(monkeypatch):
     monkeypatch.setattr(
         fingerprints.metadata, "version", lambda name: "99" if name == "xgboost" else version(name)
     )
-    monkeypatch.setattr(fingerprints.platform, "python_version", lambda: "other")
-    monkeypatch.setattr(fingerprints.platform, "python_version_tuple", lambda: (*python[:2], "99"))
+    monkeypatch.setattr(
+        fingerprints.platform, "python_version", lambda: f"{python[0]}.{python[1]}.99"
+    )
     assert [Keys(TABLE, INSTALLATION).of(job) in before for job in jobs] == [True, False]
 
 

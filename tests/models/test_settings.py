@@ -135,7 +135,7 @@ def test_another_regression_objective_predicts_on_the_targets_scale(name, object
         ("forest", "binary", {"n_estimators": 0}, "n_estimators"),
         ("forest", "binary", {"max_features": 2.5}, "max_features=2.5"),
         ("logistic", "binary", {"c": 4}, "did you mean C"),
-        ("logistic", "binary", {"C": -1}, "C must be a number above 0"),
+        ("logistic", "binary", {"C": -1}, "C must be a number above 0, not -1"),
         ("logistic", "binary", {"C": 1, "alpha": 1}, "one setting"),
         ("logistic", "regression", {"solver": "saga"}, "it has C, alpha"),
     ],
